@@ -1,0 +1,1 @@
+"""Frozen values that the other layers hand to each other."""

@@ -1,0 +1,130 @@
+"""What a cell means, however it was typed: as text, as a flag or as a score."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from gate.errors import GateError
+from gate.model.types import Column, Floats, Mask
+from gate.text import one_line
+
+LARGEST_SCORE = 1e100  # squares of anything larger overflow
+FINGERPRINT_LENGTH = 200
+
+_WORDS = {
+    **dict.fromkeys(["true", "pass", "passed", "yes", "y", "correct", "success"], 1.0),
+    **dict.fromkeys(["false", "fail", "failed", "no", "n", "incorrect", "failure"], 0.0),
+    # Spreadsheets translate their booleans.
+    **dict.fromkeys(["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], 1.0),
+    **dict.fromkeys(["falsch", "faux", "falso", "onwaar"], 0.0),
+    **dict.fromkeys(["", "null", "none", "nan", "na", "<na>", "error", "skipped"], math.nan),
+}
+_UNSET = {"", "null", "none", "nan", "na", "<na>", "n/a", "-", "0.0", "0", "[]", "{}"}
+_UNSET |= {word for word, score in _WORDS.items() if score == 0 and not word.startswith("fail")}
+
+
+def as_text(cell: Any) -> str:
+    """Return a cell as text, so that 7 in JSON is 7 in CSV. An empty cell gives ""."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if cell is None:
+        return ""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
+    if isinstance(cell, dict | list | tuple):
+        return msgspec.json.encode(cell, order="sorted", enc_hook=str).decode()
+    # Readers put off decoding a bulky output until it is shown.
+    return as_text(cell()) if callable(cell) else str(cell)
+
+
+def as_texts(column: Column) -> list[str]:
+    try:
+        return list(map(str.strip, column))
+    except TypeError:
+        return list(map(str if set(map(type, column)) == {int} else as_text, column))
+
+
+def as_labels(cell: Any) -> list[str]:
+    """Return the labels in a cell that may hold several, such as tags."""
+    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
+        cell = [item.strip(" '\"") for item in cell[1:-1].split(",")]  # a list, saved as CSV
+    items = cell if isinstance(cell, list | tuple) else [cell]
+    return list(dict.fromkeys(filter(None, map(as_text, items))))
+
+
+def fingerprint(cell: Any) -> str:
+    """Return text that is short, starts readably and is equal only for equal cells."""
+    text = as_text(cell).replace("\r\n", "\n")
+    if len(text) <= FINGERPRINT_LENGTH:
+        return text
+    from hashlib import sha256
+
+    return f"{text[:120]}… {sha256(text.encode(errors='replace')).hexdigest()[:24]}"
+
+
+def as_flags(column: Column | None, size: int) -> Mask:
+    """Return the rows in which a field such as `error` is filled."""
+    flags = np.zeros(size, bool)
+    for row, cell in enumerate(column or ()):
+        if cell is not None and cell != "" and as_text(cell).casefold() not in _UNSET:
+            flags[row] = True
+    return flags
+
+
+def as_score(cell: Any) -> float | None:
+    """Return a cell's number: NaN for a lost run, None if it is no score at all."""
+    if cell is None:
+        return math.nan
+    try:
+        if not isinstance(cell, str):
+            return float(cell)
+        text = cell.strip().casefold().replace("−", "-")
+        if text in _WORDS:
+            return _WORDS[text]
+        if "," in text:
+            decimal_comma = text.rfind(",") > text.rfind(".") and text.count(",") == 1
+            if not re.fullmatch(r"[-+]?(\d+|\d{1,3}([., ]\d{3})+)([.,]\d+)?(e[-+]?\d+)? ?%?", text):
+                return None
+            text = text.replace(".", "").replace(",", ".") if decimal_comma else text
+            text = text.replace(",", "").replace(" ", "")
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def as_scores(column: Column, name: str, place: Callable[[int], str]) -> Floats:
+    """Return a column's numbers, with NaN for lost runs."""
+
+    def refuse(row: int, fix: str) -> GateError:
+        return GateError(place(row), f'{name} is "{one_line(as_text(column[row]), 40)}"', fix)
+
+    try:
+        scores = np.fromiter(column, np.float64, len(column))
+    except (TypeError, ValueError, OverflowError):
+        texts = as_texts(column)
+        meanings = {text: as_score(text) for text in dict.fromkeys(texts)}
+        for text, meaning in meanings.items():
+            if meaning is None:
+                raise refuse(texts.index(text), "expected a number or true/false") from None
+        if unclear := _ambiguous_number(list(meanings)):
+            fix = "that mark may set off decimals or thousands; save numbers without grouping"
+            raise refuse(texts.index(unclear), fix + ", with a decimal point") from None
+        scores = np.fromiter(map(meanings.get, texts), np.float64, len(texts))
+    for row in np.flatnonzero(np.abs(scores) > LARGEST_SCORE)[:1]:
+        raise refuse(int(row), f"expected a number below {LARGEST_SCORE:g}")
+    return scores
+
+
+def _ambiguous_number(texts: list[str]) -> str | None:
+    """Find a 1,234 that its column does not explain, or a 1.234 among decimal commas."""
+    with_comma = [text for text in texts if "," in text]
+    if not with_comma:
+        return None
+    grouped = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").fullmatch
+    if any(re.search(r"^[^,]*,[^.,]*$", text) and not grouped(text) for text in with_comma):
+        return next((text for text in texts if "." in text and grouped(text)), None)
+    return next(filter(grouped, with_comma), None)

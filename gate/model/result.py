@@ -1,0 +1,175 @@
+"""The one result that every report, the action's outputs and the exit code read.
+
+These classes are the JSON report's schema: a field here is a key there.
+"""
+
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from gate.model.types import Interval, Method
+
+Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """Whatever a command answers."""
+
+    schema: Literal[1] = 1
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON report as Python values."""
+        return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
+
+
+class Note(Struct, frozen=True):
+    """A "doubt" keeps a result from passing, a "warning" leads the report, "info" follows it."""
+
+    code: str
+    level: Literal["doubt", "warning", "info"]
+    text: str
+    fix: str = ""
+
+
+class Provenance(Struct, frozen=True):
+    source: str
+    format: str = "plain"
+    model: str | None = None
+    judge: str | None = None
+    dataset: str | None = None
+
+
+class Mean(Struct, frozen=True):
+    mean: float
+    ci: Interval
+
+
+class Accounting(Struct, frozen=True):
+    """Every case of either side is counted exactly once, in the first seven fields."""
+
+    paired: int
+    added: int
+    removed: int
+    errored: int
+    skipped: int
+    changed: int  # same id, another input or expected answer
+    not_applicable: int  # outside the check's slice, or never scored on its metric
+    lost: int  # of all those, the cases that only the baseline scored
+    lost_runs: int  # candidate runs lost among the repeats of paired cases
+
+
+class ChangedCase(Struct, frozen=True, gc=False):
+    id: str
+    change: Literal["broken", "fixed"]
+    flaky: bool  # it both passed and failed on one side
+    baseline: float
+    candidate: float
+    input: str | None = None
+    baseline_output: str | None = None
+    candidate_output: str | None = None
+
+
+class UnpairedCase(Struct, frozen=True):
+    id: str
+    reason: Literal["added", "removed", "errored", "skipped", "changed"]
+
+
+class Clustering(Struct, frozen=True):
+    count: int
+    design_effect: float
+    effective_cases: float
+    standard_error: float | None  # CR2; none with a single cluster
+    degrees_of_freedom: float | None
+
+
+class Slice(Struct, frozen=True):
+    name: str
+    n: int
+    baseline: float
+    candidate: float
+    difference: float
+    ci: Interval
+    p_value: float
+    adjusted_p: float
+    suspect: bool
+    cases_to_confirm: int | None
+
+
+class JudgeCorrection(Struct, frozen=True):
+    tpr: Mean
+    tnr: Mean
+    baseline: Mean
+    candidate: Mean
+    difference: float
+    ci: Interval
+
+
+class Check(Struct, frozen=True, kw_only=True):
+    """One metric's comparison. Changes are candidate minus baseline, whatever the direction."""
+
+    name: str
+    metric: str
+    slice: str | None
+    variant: str | None  # which candidate, where there are several
+    verdict: Verdict
+    advisory: bool
+    method: Method
+    confidence: float  # after any correction for several checks or variants
+    delta: float | None  # an improvement, in the metric's units
+    floor: float | None
+    lower_is_better: bool
+    pass_fail: bool
+    paired: bool
+    statistic: str | None
+    n: int
+    baseline: Mean
+    candidate: Mean
+    difference: float
+    ci: Interval
+    p_value: float
+    fixed: int
+    broken: int
+    flaky: int  # of the fixed and broken
+    normal_margin: float | None
+    unpaired_margin: float | None
+    mcnemar_p: float | None
+    cases_needed: int | None
+    runs_per_case: tuple[float, float]  # baseline, candidate
+    clusters: Clustering | None
+    corrected: JudgeCorrection | None  # if present, the verdict reads this
+    variance_shares: dict[str, float] | None
+    cases: Accounting
+    notes: tuple[Note, ...]
+    slices: tuple[Slice, ...]
+    changed_cases: tuple[ChangedCase, ...]
+    unpaired_cases: tuple[UnpairedCase, ...]
+
+
+class Breach(Struct, frozen=True):
+    """A hard rule that was broken."""
+
+    rule: Literal["must-pass", "floor"]
+    text: str
+    cases: tuple[str, ...] = ()
+
+
+class Stop(Struct, frozen=True):
+    """A run that ended early. Its verdicts forecast those of the whole suite."""
+
+    cases_run: int
+    cases_total: int
+    seed: int
+
+
+class Result(Report, frozen=True, kw_only=True):
+    # Only the action writes "error", so that a crash can replace an earlier green comment.
+    verdict: Verdict | Literal["error"]
+    exit_code: int
+    checks: tuple[Check, ...] = ()
+    breaches: tuple[Breach, ...] = ()
+    notes: tuple[Note, ...] = ()
+    stopped_early: Stop | None = None
+    baseline: Provenance | None = None
+    candidates: tuple[Provenance, ...] = ()

@@ -1,0 +1,69 @@
+"""One side of a comparison, as every reader delivers it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gate.model.result import Note, Provenance
+from gate.model.types import Column
+
+# Fields that only readers make. The prefix keeps them apart from a user's own `task` column.
+TASK = "harness.task"
+SHARD = "harness.shard"
+POSITION = "harness.position"  # the harness's own numbering, which an inserted case shifts
+LABEL = "harness.label"  # a readable name that need not be unique
+
+PASS_FLAGS = ("pass", "passed", "success", "correct")
+USAGE = ("cost", "latency", "tokens")
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """A table in which one row is one run of one case. Cells are as the file had them.
+
+    The fields `id`, `input`, `expected`, `output`, `trial`, `error`, `skipped`, `variant`,
+    `cluster`, `slice` and `tags` mean what they mean in a plain result file.
+    """
+
+    provenance: Provenance
+    size: int
+    fields: Mapping[str, Column]
+    scores: Mapping[str, Column]
+    place: Callable[[int], str]  # a row's place in its file, for errors
+    default_metrics: tuple[str, ...] = ()
+    lower_is_better: Mapping[str, bool] = {}  # only where the direction is known
+    # Metrics that only some cases have. In these None means "does not apply" and NaN "lost".
+    sparse: frozenset[str] = frozenset()
+    unfinished: str | None = None  # the evidence, if the run did not finish
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def source(self) -> str:
+        return self.provenance.source
+
+    def field(self, name: str) -> Column | None:
+        found = find_name(name, self.fields)
+        return None if found is None else self.fields[found]
+
+    def take(self, rows: Sequence[int]) -> "Run":
+        def taken(columns: Mapping[str, Column]) -> dict[str, Column]:
+            return {name: [column[row] for row in rows] for name, column in columns.items()}
+
+        return replace(
+            self,
+            size=len(rows),
+            fields=taken(self.fields),
+            scores=taken(self.scores),
+            place=lambda row: self.place(rows[row]),
+        )
+
+
+def find_name(name: str, names: Iterable[str]) -> str | None:
+    """Find a name as typed: in any letter case, and `category` for `metadata.category`."""
+    known = list(names)
+    if name in known:
+        return name
+    wanted = name.casefold()
+    same = [each for each in known if each.casefold() == wanted]
+    nested = [each for each in known if each.casefold().partition(".")[2] == wanted]
+    return next(iter(same or nested), None) if same or len(nested) == 1 else None

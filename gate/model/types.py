@@ -1,0 +1,20 @@
+"""Names for the shapes that recur."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Ints: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
+Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+Column: TypeAlias = Sequence[Any]
+Interval: TypeAlias = tuple[float, float]
+Method: TypeAlias = Literal["score", "exact", "normal", "bootstrap"]
+
+# Told what is being done and the share that is finished.
+Progress: TypeAlias = Callable[[str, float], None]
+
+
+def no_progress(task: str, share: float) -> None:
+    """Stand in where nobody is watching."""
