@@ -1,0 +1,80 @@
+"""The score interval for the mean of any bounded values. On pass/fail pairs it is Tango's (1998).
+
+To test a mean δ below the observed one, take y = value − δ and solve Σ y/(1 + λy) = 0: the
+empirical-likelihood fit under δ. Cap λ at 1/(reach + δ), which lets the fit put weight on an
+unseen case that fell as far as −reach. The statistic is z² = λ·Σy.
+"""
+
+import math
+
+from gate.model.types import Interval
+from gate.stats.distributions import critical_z, normal_p
+from gate.stats.roots import newton
+from gate.stats.values import Estimate, Tally
+
+_OFF_THE_POLE = 1 - 1e-12
+
+
+def score_estimate(tally: Tally, score_range: float) -> Estimate:
+    gain = tally if tally.mean > 0 else tally.mirrored()
+    z_squared = tilt(gain, 0, gain.largest_move) * gain.mean * gain.size
+    return Estimate(
+        tally.mean,
+        lambda alpha: score_limits(tally, critical_z(alpha), score_range),
+        normal_p(math.sqrt(abs(z_squared))),
+    )
+
+
+def score_limits(tally: Tally, z: float, score_range: float) -> Interval:
+    def limit(side: Tally) -> float:
+        # A gain is tested against the moves that were seen. Tolerating a loss must also allow
+        # for the rare case that collapses, so that takes the whole range.
+        if side.mean > 0 and (proven := lower_limit(side, z, side.largest_move)) > 0:
+            return proven
+        return lower_limit(side, z, max(score_range, side.largest_move))
+
+    return limit(tally), -limit(tally.mirrored())
+
+
+def lower_limit(tally: Tally, z: float, reach: float) -> float:
+    """Return the δ at which the statistic is z², if an unseen value can be as low as −reach.
+
+    With e = value − mean and t = 1/(mean + 1/λ − δ), the two equations reduce to one,
+    Σ (te)²/(1 + te) = z², and then δ = mean − z²/((n + z²)·t).
+    """
+    mean, counts = tally.mean, tally.counts
+    depth = mean + max(reach, -float(tally.values.min()))
+    if depth <= 1e-13 * abs(mean):
+        return mean
+    # In units of depth, the cap on λ is t ≤ 1.
+    deviations = (tally.values - mean) / depth
+    squares = counts * deviations * deviations
+
+    def excess(t: float) -> tuple[float, float]:
+        weights = 1 / (1 + t * deviations).clip(1e-15)
+        first = float(squares @ weights)
+        second = float(squares @ (weights * weights))
+        root = math.sqrt(first)
+        return t * root - z, (first + second) / (2 * root)
+
+    spread = math.sqrt(squares.sum())
+    capped = spread == 0 or excess(_OFF_THE_POLE)[0] <= 0
+    t = 1.0 if capped else newton(excess, z / spread, 0, 1)
+    return mean - depth * z * z / ((tally.size + z * z) * t)
+
+
+def tilt(tally: Tally, delta: float, reach: float) -> float:
+    """Return λ for a δ below the mean."""
+    depth = reach + delta
+    if depth <= 0 or tally.mean <= delta:
+        return 0.0
+    gaps = (tally.values - delta) / depth
+
+    def shortfall(scaled: float) -> tuple[float, float]:
+        pulls = gaps / (1 + scaled * gaps).clip(1e-15)
+        return -float(tally.counts @ pulls), float(tally.counts @ (pulls * pulls))
+
+    if shortfall(_OFF_THE_POLE)[0] <= 0:
+        return 1 / depth
+    pull, slope = shortfall(0)
+    return newton(shortfall, -pull / slope, 0, 1) / depth
