@@ -1,0 +1,73 @@
+"""Flags beat the policy file, which beats the defaults."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from gate.errors import GateError
+from gate.settings.definition import Given, parse_all
+from gate.settings.policy import CheckPolicy, Policy
+
+_DEFAULT_FILES = ("gate.yaml", "gate.yml")
+
+
+def load_policy(given: Iterable[Given]) -> Policy:
+    """Return the policy. Its `config` is the file that was read, if any."""
+    flags = parse_all(Policy, given)
+    config = flags.pop("config", None) or next(filter(_is_file, _DEFAULT_FILES), None)
+    if config == "none":
+        config = None
+    stored = _read(Path(config)) if config else {}
+    if "metric" in flags:
+        stored.pop("checks", None)
+    elif "checks" in flags:
+        stored.pop("metric", None)
+    if flags.keys() & {"judge_counts", "judge_labels"}:
+        stored |= {"judge_counts": None, "judge_labels": None}
+    if "checks" in stored:
+        overridden = {key: None for key in flags if key in CheckPolicy.__struct_fields__}
+        overridden.pop("slice", None)  # a check's slice chooses cases; the flag only reports them
+        stored["checks"] = tuple(replace(check, **overridden) for check in stored["checks"])
+    policy = Policy(**(stored | flags), config=config)
+    _refuse_conflicts(policy)
+    return policy
+
+
+def _is_file(name: str) -> bool:
+    return Path(name).is_file()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    from gate.settings.policy_file import read_policy_file
+
+    values = parse_all(Policy, read_policy_file(path))
+    if "config" in values:
+        raise GateError(str(path), "a policy file cannot name another", "remove config")
+
+    def beside_file(name: str) -> str:
+        prefix = "git:" if name.startswith("git:") else ""
+        return prefix + (path.parent / name.removeprefix(prefix)).as_posix()
+
+    for key in values.keys() & {"baseline", "judge_labels"}:
+        values[key] = beside_file(values[key])
+    for key in values.keys() & {"candidate", "output"}:
+        values[key] = tuple(map(beside_file, values[key]))
+    return values
+
+
+def _refuse_conflicts(policy: Policy) -> None:
+    for first, second in (
+        ("metric", "checks"),
+        ("judge_counts", "judge_labels"),
+        ("unpaired", "factor"),
+        ("unpaired", "early_stop"),
+        ("statistic", "unpaired"),
+        ("statistic", "factor"),
+        ("statistic", "judge_counts"),
+        ("statistic", "judge_labels"),
+    ):
+        if getattr(policy, first) and getattr(policy, second):
+            finding = f"{first} and {second} are both set".replace("_", "-")
+            raise GateError(policy.config or "settings", finding, "keep one")

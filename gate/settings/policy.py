@@ -1,0 +1,191 @@
+"""The settings of a comparison, behind every flag, gate.yaml key, action input and keyword."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+from msgspec import Struct
+
+from gate.model.types import Method
+from gate.settings import parsers as parse
+from gate.settings.definition import Given, Setting, parse_all
+from gate.settings.parsers import Delta, Selector
+
+FORMATS = {".txt": "text", ".md": "markdown", ".json": "json", ".html": "html"}
+
+_DELTA = Setting(
+    parse.delta,
+    "The improvement that the interval must clear: 0 proves a gain, -2pp rules out a 2-point "
+    "loss, -10% is relative to the baseline. Without it, only a shown regression fails",
+)
+_METHOD = Setting(
+    parse.one_of("score", "exact", "normal", "bootstrap"),
+    "How the interval is found: score (default), exact, normal or bootstrap",
+)
+_DIRECTION = Setting(
+    parse.flag, "For cost, latency and the like. A negative delta still tolerates a worsening"
+)
+_FLOOR = Setting(parse.number, "Fail if the candidate's mean is worse than this")
+
+
+class CheckPolicy(Struct, frozen=True, kw_only=True):
+    """One entry under `checks`. What it leaves out comes from the top level."""
+
+    name: Annotated[str | None, Setting(parse.text, "What the report calls this check")] = None
+    metric: Annotated[str | None, Setting(parse.text, "What to compare")] = None
+    slice: Annotated[
+        Selector | None, Setting(parse.selector, "Only these cases: a slice, a tag or field=value")
+    ] = None
+    delta: Annotated[Delta | None, _DELTA] = None
+    method: Annotated[Method | None, _METHOD] = None
+    lower_is_better: Annotated[bool | None, _DIRECTION] = None
+    floor: Annotated[float | None, _FLOOR] = None
+    advisory: Annotated[bool, Setting(parse.flag, "Report this check, but never block")] = False
+    judged: Annotated[
+        bool, Setting(parse.flag, "Set false if the judge correction is not for this metric")
+    ] = True
+
+
+def _check(entry: Any) -> CheckPolicy:
+    if not isinstance(entry, Mapping):
+        raise ValueError("expected entries such as - metric: accuracy")
+    given = [
+        Given(str(key), value, getattr(key, "place", "checks")) for key, value in entry.items()
+    ]
+    return CheckPolicy(**parse_all(CheckPolicy, given))
+
+
+def _report_path(value: Any) -> str:
+    if not (path := parse.text(value)).lower().endswith(tuple(FORMATS)):
+        raise ValueError(f"expected a file name that ends in {', '.join(FORMATS)}")
+    return path
+
+
+def _provenance(what: str) -> Setting:
+    return Setting(
+        parse.text, f"{what}, where the files lack it. Twice: baseline, then candidate", many=True
+    )
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    baseline: Annotated[
+        str | None,
+        Setting(parse.text, "The results to compare with: a file, folder, glob or git:PATH"),
+    ] = None
+    candidate: Annotated[
+        tuple[str, ...],
+        Setting(parse.text, "The results of the change: a file, folder or glob", many=True),
+    ] = ()
+    delta: Annotated[Delta | None, _DELTA] = None
+    metric: Annotated[
+        tuple[str, ...],
+        Setting(parse.text, "What to compare. Default: the pass flag or only score", many=True),
+    ] = ()
+    lower_is_better: Annotated[bool | None, _DIRECTION] = None
+    method: Annotated[Method, _METHOD] = "score"
+    confidence: Annotated[
+        float, Setting(parse.between(0.49, 0.9999999), "Two-sided confidence. Default: 0.95")
+    ] = 0.95
+    checks: Annotated[
+        tuple[CheckPolicy, ...],
+        Setting(_check, "Several checks", many=True, typed=False, in_action=False),
+    ] = ()
+    must_pass: Annotated[
+        tuple[Selector, ...],
+        Setting(parse.selector, "Cases that must pass: an id, a tag or field=value", many=True),
+    ] = ()
+    floor: Annotated[float | None, _FLOOR] = None
+    id: Annotated[str | None, Setting(parse.text, "The field that names a case")] = None
+    cluster: Annotated[
+        str | None, Setting(parse.text_or_none, "The field that groups related cases, or none")
+    ] = None
+    slice: Annotated[
+        tuple[str, ...],
+        Setting(parse.text_or_none, "A field to break the result down by, or none", many=True),
+    ] = ()
+    variant: Annotated[
+        tuple[str, ...],
+        Setting(
+            parse.text,
+            "Which prompt or model in a file of several, by name or number. Baseline first",
+            many=True,
+        ),
+    ] = ()
+    missing: Annotated[
+        str,
+        Setting(
+            parse.one_of("guard", "fail", "ignore"),
+            "Cases the candidate lost: guard (default), fail (score them worst) or ignore",
+        ),
+    ] = "guard"
+    on_inconclusive: Annotated[
+        str, Setting(parse.one_of("block", "warn"), "block (default), or warn to exit 0")
+    ] = "block"
+    tried: Annotated[
+        int, Setting(parse.whole(1, 100_000), "How many variants the candidate was picked from")
+    ] = 1
+    unpaired: Annotated[
+        bool, Setting(parse.flag, "Compare two runs that have no cases in common")
+    ] = False
+    judge_counts: Annotated[
+        tuple[int, int, int, int] | None,
+        Setting(parse.confusion, "Correct for judge error, given tp=N,fn=N,tn=N,fp=N"),
+    ] = None
+    judge_labels: Annotated[
+        str | None,
+        Setting(parse.text, "Correct for judge error, given a file with judge and human columns"),
+    ] = None
+    accept_judge_change: Annotated[
+        bool, Setting(parse.flag, "Allow a pass although the two runs had different judges")
+    ] = False
+    factor: Annotated[
+        tuple[str, ...],
+        Setting(parse.text, "A field, such as the judge model, whose variance counts", many=True),
+    ] = ()
+    early_stop: Annotated[
+        bool, Setting(parse.flag, "Accept a candidate that the seeded stopping rule ended")
+    ] = False
+    seed: Annotated[
+        int, Setting(parse.whole(0, 2**63), "Seeds the bootstrap and the early-stop order")
+    ] = 0
+    statistic: Annotated[
+        Callable[..., float] | None,
+        Setting(
+            parse.function, "Bootstrap this in place of the mean", typed=False, in_action=False
+        ),
+    ] = None
+    model: Annotated[tuple[str, ...], _provenance("The model")] = ()
+    judge: Annotated[tuple[str, ...], _provenance("The judge's version")] = ()
+    dataset: Annotated[tuple[str, ...], _provenance("The dataset's version")] = ()
+    case_text: Annotated[
+        bool, Setting(parse.flag, "Show inputs and outputs in reports. Default: true")
+    ] = True
+    format: Annotated[
+        str,
+        Setting(
+            parse.one_of(*FORMATS.values()),
+            "Standard output: text (default), markdown, json or html",
+            in_action=False,
+        ),
+    ] = "text"
+    output: Annotated[
+        tuple[str, ...],
+        Setting(_report_path, "Another report to write: .txt, .md, .json or .html", many=True),
+    ] = ()
+    comment: Annotated[
+        str | None,
+        Setting(
+            parse.one_of("on-failure", "always", "never"),
+            "When to comment on the PR: on-failure (default in the action), always or never",
+        ),
+    ] = None
+    comment_id: Annotated[
+        str, Setting(parse.text, "Keeps the comments and baselines of several gates apart")
+    ] = "default"
+    config: Annotated[
+        str | None,
+        Setting(parse.text_or_none, "The policy file, or none. Default: gate.yaml if present"),
+    ] = None
+
+    @property
+    def alpha(self) -> float:
+        return 1 - self.confidence
