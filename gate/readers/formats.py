@@ -1,0 +1,73 @@
+"""Recognising a file by its content. To add a harness, write its module and list it here."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import Protocol, cast
+
+from gate.errors import GateError
+from gate.model.run import Run
+from gate.readers import plain
+from gate.readers.source import Source
+from gate.readers.table import Table, json_table
+
+
+class Reader(Protocol):
+    """A module in `harnesses`. It gets the file, or a table if it was recognised by columns."""
+
+    def read(self, source: Source | Table) -> Run: ...
+
+
+# A reader is imported only once its sign is seen, so that formats cost nothing until used.
+_BY_JSON_KEYS = (
+    ("snapshot", {"paired-gate-snapshot"}),
+    ("promptfoo", {"evalId", "results"}),
+    ("promptfoo", {"results", "config", "shareableUrl"}),
+    ("promptfoo", {"version", "results", "stats", "timestamp"}),
+    ("promptfoo", {"testIdx", "promptIdx", "success"}),
+    ("inspect_ai", {"eval", "status", "version"}),
+    ("lm_eval", {"doc_id", "doc", "resps"}),
+    ("lm_eval", {"results", "n-shot", "configs"}),
+    ("deepeval", {"testRunData"}),
+    ("deepeval", {"testCases", "metricsScores"}),
+    ("pydantic_evals", {"cases", "failures", "name"}),
+    ("openai_evals", {"spec"}),
+    ("nemo", {"problem_idx", "reward", "model_response"}),
+)
+_BY_COLUMNS: tuple[tuple[str, Callable[[list[str]], bool]], ...] = (
+    ("promptfoo_csv", lambda names: any(name.startswith("[") and "] " in name for name in names)),
+    ("mlflow", lambda names: "trace_id" in names and any(n.endswith("/value") for n in names)),
+    ("ragas", lambda names: "user_input" in names and not {"id", "score"} & set(names)),
+)
+
+
+def harness_of(source: Source) -> str | None:
+    """Name the reader of a file that has a structure of its own."""
+    if source.is_zip:
+        return "inspect_ai"
+    if source.head.startswith("<"):
+        return "junit"
+    return next((name for name, keys in _BY_JSON_KEYS if keys <= source.members.keys()), None)
+
+
+def read_source(source: Source) -> Run:
+    if harness := harness_of(source):
+        return _reader(harness).read(source)
+    if not source.head:
+        raise GateError(source.name, "is empty", "check that the eval ran and wrote its results")
+    if re.match(r'\{|\[\s*([]\[{"]|[\d.]+\s*,|$)', source.head):  # a CSV header may start with [
+        return read_table(json_table(source))
+    from gate.readers.delimited import delimited_table
+
+    return read_table(delimited_table(source))
+
+
+def read_table(table: Table) -> Run:
+    for name, recognises in _BY_COLUMNS:
+        if recognises(table.header):
+            return _reader(name).read(table)
+    return plain.read(table)
+
+
+def _reader(name: str) -> Reader:
+    return cast(Reader, import_module(f"gate.readers.harnesses.{name}"))

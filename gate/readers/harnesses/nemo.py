@@ -1,0 +1,88 @@
+"""NeMo Evaluator's results.jsonl, with the summary and checkpoint beside it."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field
+
+from gate.model.result import Provenance
+from gate.model.run import Run
+from gate.readers.json_text import decode, decode_lines
+from gate.readers.rows import Row, id_in, run_of
+from gate.readers.source import Source
+from gate.text import listed
+
+
+class _Result(Struct):
+    problem_idx: int
+    reward: Any = None
+    repeat: int = 0
+    prompt: Any = None
+    model_response: Any = None
+    expected_answer: Any = None
+    scoring_details: dict[str, Any] | None = None
+    metadata: dict[str, Any] | None = None
+    tokens: Any = None
+    latency_ms: float | None = None
+
+
+class _Config(Struct):
+    model: str | None = None
+
+
+class _Summary(Struct):
+    config: _Config = field(default_factory=_Config)
+    n_results: int = 0
+
+
+class _Checkpoint(Struct):
+    failed_benchmarks: dict[str, Any] = {}
+
+
+def read(source: Source) -> Run:
+    with source.text() as stream:
+        rows = [
+            _row(each) for batch in decode_lines(stream, _Result, source.name) for each in batch
+        ]
+    model, unfinished = None, None
+    if source.path and source.path.name == "results.jsonl":
+        model, unfinished = _state(source.path.absolute().parent, len(rows))
+    provenance = Provenance(source.name, "NeMo Evaluator", model)
+    return run_of(rows, provenance, default_metrics=["reward"], unfinished=unfinished)
+
+
+def _state(folder: Path, logged: int) -> tuple[str | None, str | None]:
+    """Return the model, and any sign that the run did not finish."""
+    summary, unfinished = _Summary(), None
+    for path in sorted(folder.glob("eval-*.json"))[-1:]:
+        summary = decode(path.read_bytes(), _Summary, str(path))
+    if logged < summary.n_results:
+        unfinished = f"it logged {logged:,} of {summary.n_results:,} results"
+    for path in folder.parent.glob("checkpoint.json"):
+        if failed := decode(path.read_bytes(), _Checkpoint, str(path)).failed_benchmarks:
+            unfinished = f"its checkpoint lists {listed(failed)} as failed"
+    return summary.config.model, unfinished
+
+
+def _row(result: _Result) -> Row:
+    details, metadata = result.scoring_details or {}, result.metadata or {}
+    # The prompt is rendered; the dataset's own row is in the metadata.
+    case = {key: value for key, value in metadata.items() if key not in ("source", "benchmark")}
+    texts = [value for value in case.values() if isinstance(value, str)]
+    return Row(
+        scores={key: value for key, value in details.items() if isinstance(value, int | float)}
+        | {"reward": result.reward},
+        id=id_in(metadata),
+        position=result.problem_idx,
+        label=max(texts, key=len, default=None),
+        task=str(metadata["benchmark"]) if "benchmark" in metadata else None,
+        trial=result.repeat,
+        # A row that holds only a category or the like does not tell cases apart.
+        input=case if any(text in str(result.prompt) for text in texts) else result.prompt,
+        expected=result.expected_answer,
+        output=result.model_response,
+        error=details.get("error"),
+        metadata=metadata,
+        latency=None if result.latency_ms is None else result.latency_ms / 1000,
+        tokens=result.tokens,
+    )

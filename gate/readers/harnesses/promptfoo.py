@@ -1,0 +1,185 @@
+"""promptfoo's JSON (results versions 2 and 3) and JSON Lines."""
+
+import math
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+from gate.model.result import Provenance
+from gate.model.run import Run
+from gate.readers.json_text import decode, decode_lines
+from gate.readers.rows import Row, id_in, run_of, summarise
+from gate.readers.source import Source
+
+_ERROR = 2  # a `failureReason`; `error` is filled on ordinary failures too
+_NULL = Raw(b"null")
+
+
+class _Named(Struct):
+    id: str | None = None
+    label: str | None = None
+
+
+class _Options(Struct):
+    provider: Any = None
+
+
+class _Assertion(Struct):
+    type: Any = None
+    value: Any = None
+
+
+class _Test(Struct, rename={"assertions": "assert"}):
+    assertions: list[_Assertion] | None = None
+    description: Any = None
+    vars: dict[str, Any] | None = None
+    metadata: dict[str, Any] | None = None
+    options: _Options | None = None
+
+
+class _Tokens(Struct, rename="camel"):
+    total: Any = None
+
+
+class _Response(Struct, rename="camel"):
+    output: Raw = _NULL
+    error: Any = None
+    token_usage: _Tokens | None = None
+
+
+class _GraderState(Struct, rename="camel"):
+    grader_error: Any = None
+
+
+class _Grading(Struct, rename="camel"):
+    assertion: _Options | None = None
+    metadata: _GraderState | None = None
+    component_results: "list[_Grading | None] | None" = None
+
+    def parts(self) -> "list[_Grading]":
+        found = [self]
+        for part in self.component_results or ():
+            found += part.parts() if part else ()
+        return found
+
+
+class _Result(Struct, rename="camel"):
+    success: bool
+    score: Any = None
+    named_scores: dict[str, Any] | None = None
+    vars: dict[str, Any] | None = None
+    test_case: _Test = field(default_factory=_Test)
+    test_idx: int | None = None
+    prompt_idx: int | None = None
+    prompt: _Named = field(default_factory=_Named)
+    provider: _Named = field(default_factory=_Named)
+    response: _Response | None = None
+    grading_result: _Grading | None = None
+    failure_reason: int | None = None
+    error: Any = None
+    cost: Any = None
+    latency_ms: float | None = None
+
+
+class _Summary(Struct):
+    results: list[_Result]
+
+
+def read(source: Source) -> Run:
+    results = _results(source)
+    # Rows are in the order that they finished, but the first column is the baseline.
+    results.sort(key=lambda result: result.prompt_idx or 0)
+    variants = _variant_names(results)
+    rows = [_row(result, variants[_column(result)], source.name) for result in results]
+    judges = {
+        _provider_name(holder.provider)
+        for result in results
+        for holder in _judge_holders(result)
+        if holder and holder.provider
+    }
+    provenance = Provenance(
+        source.name,
+        "promptfoo",
+        model=summarise(dict.fromkeys(result.provider.id for result in results)),
+        judge=summarise(sorted(judges)),
+    )
+    return run_of(rows, provenance, default_metrics=["pass"])
+
+
+def _results(source: Source) -> list[_Result]:
+    if "success" in source.members:
+        with source.text() as stream:
+            return [row for rows in decode_lines(stream, _Result, source.name) for row in rows]
+    if "version" in source.members:  # the Node API writes no outer wrapper
+        return decode(source.members["results"], list[_Result], source.name)
+    return decode(source.members["results"], _Summary, source.name).results
+
+
+def _row(result: _Result, variant: str, name: str) -> Row:
+    test, response = result.test_case, result.response or _Response()
+    # A row's own vars can gain what the run adds, such as a session id.
+    variables = test.vars or result.vars or None
+    error = _error(result)
+    named = result.named_scores or {}
+    return Row(
+        scores=(dict.fromkeys(named, math.nan) if error else named)
+        | {"pass": result.success, "score": result.score},
+        id=id_in(test.metadata),
+        position=result.test_idx,
+        label=test.description,
+        input=variables or test.description,
+        expected=[[each.type, each.value] for each in test.assertions or ()] or None,
+        output=partial(decode, response.output, object, name),
+        error=error,
+        variant=variant,
+        tags=(test.metadata or {}).get("tags"),
+        metadata=(variables or {}) | (test.metadata or {}),
+        cost=result.cost,
+        latency=None if result.latency_ms is None else result.latency_ms / 1000,
+        tokens=response.token_usage.total if response.token_usage else None,
+    )
+
+
+def _error(result: _Result) -> Any:
+    grading = result.grading_result
+    failed_to_run = (
+        result.failure_reason == _ERROR
+        or (result.response and result.response.error)
+        or (result.failure_reason is None and result.error and grading is None)
+    )
+    judge_failed = grading and any(p.metadata and p.metadata.grader_error for p in grading.parts())
+    return (result.error or "error") if failed_to_run or judge_failed else None
+
+
+def _judge_holders(result: _Result) -> list[_Options | None]:
+    parts = result.grading_result.parts() if result.grading_result else []
+    return [result.test_case.options, *(part.assertion for part in parts)]
+
+
+def _provider_name(provider: Any) -> str:
+    # A provider's config may hold keys, so only its name is kept.
+    if isinstance(provider, dict):
+        return _provider_name(
+            provider.get("id") or provider.get("text") or provider.get("modelName")
+        )
+    return provider if isinstance(provider, str) else ""
+
+
+def _column(result: _Result) -> Any:
+    if result.prompt_idx is not None:
+        return result.prompt_idx
+    return result.provider.id, result.prompt.label
+
+
+def _variant_names(results: list[_Result]) -> dict[Any, str]:
+    names = {
+        _column(each): f"[{each.provider.label or each.provider.id}] {each.prompt.label}"
+        for each in results
+    }
+    uses = Counter(names.values())
+    return {
+        column: name if uses[name] == 1 else f"{name} ({number})"
+        for number, (column, name) in enumerate(names.items(), 1)
+    }

@@ -1,0 +1,55 @@
+"""promptfoo's CSV: the vars, then a group of columns for each prompt and provider."""
+
+from gate.errors import GateError
+from gate.model.result import Provenance
+from gate.model.run import Run
+from gate.readers.rows import Row, run_of, summarise
+from gate.readers.table import Table
+
+_USE_JSON = "export JSON instead: promptfoo eval -o results.json"
+# CSV drops the flag that marks a judge's outage; this is how the provider's message starts.
+_JUDGE_ERRORS = ("API error:", "API call error:", "Could not extract JSON from", "No output")
+
+
+def read(table: Table) -> Run:
+    header = table.header  # names repeat, so columns are found by position
+    starts = [index - 1 for index, name in enumerate(header) if name == "Status" and index]
+    starts = [index for index in starts if header[index].startswith("[")]
+    if not starts:
+        raise GateError(
+            table.name, "is promptfoo's old CSV layout, with no Status column", _USE_JSON
+        )
+    variables = dict(zip(header[: starts[0]], table.columns, strict=False))
+    labels = variables.pop("Description", [None] * table.size)
+    rows = []
+    for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(header)], strict=True), 1):
+        group = dict(zip(header[start:end], table.columns[start:end], strict=True))
+        variant = header[start] + (f" ({number})" if header.count(header[start]) > 1 else "")
+        for index in range(table.size):
+            cells = {name: column[index] for name, column in group.items()}
+            inputs = {name: column[index] for name, column in variables.items() if column[index]}
+            if "[object Object]" in inputs.values():
+                raise GateError(table.place(index), "a var was saved as [object Object]", _USE_JSON)
+            status = cells["Status"].strip().upper()
+            judge_failed = status == "FAIL" and cells.get("Grader Reason", "").startswith(
+                _JUDGE_ERRORS
+            )
+            named = {
+                name.removeprefix("Metric: "): cell
+                for name, cell in cells.items()
+                if name.startswith("Metric: ") and cell
+            }
+            rows.append(
+                Row(
+                    scores=named | {"pass": status, "score": cells.get("Score")},
+                    position=index,
+                    label=labels[index] or None,
+                    input=inputs or labels[index] or None,
+                    output=cells[header[start]],
+                    error="error" if status == "ERROR" or judge_failed else None,
+                    variant=variant,
+                    metadata=inputs,
+                )
+            )
+    model = summarise(header[start][1:].partition("]")[0] for start in starts)
+    return run_of(rows, Provenance(table.name, "promptfoo", model), default_metrics=["pass"])

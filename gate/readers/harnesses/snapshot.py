@@ -1,0 +1,137 @@
+"""The gate's own snapshot: plain JSON Lines under one header line. Both directions are here."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gate.errors import GateError
+from gate.model.cells import as_flags, as_scores, as_text, as_texts, fingerprint
+from gate.model.result import Note, Provenance
+from gate.model.run import LABEL, POSITION, SHARD, TASK, Run, find_name
+from gate.model.types import Column
+from gate.readers.json_text import decode, decode_lines
+from gate.readers.source import Source
+from gate.readers.table import columns_of
+from gate.text import one_line
+
+VERSION = 1
+_SORTED_BY = ("variant", TASK, "id")
+_LONGEST_METADATA = 64
+
+
+class _Header(Struct, omit_defaults=True, rename={"version": "paired-gate-snapshot"}):
+    version: int
+    format: str
+    metrics: dict[str, str]  # each metric's name, and the key that holds it
+    model: str | None = None
+    judge: str | None = None
+    dataset: str | None = None
+    default_metrics: tuple[str, ...] = ()
+    lower_is_better: dict[str, bool] = {}
+    sparse: tuple[str, ...] = ()
+    unfinished: str | None = None
+    notes: tuple[Note, ...] = ()
+    rows: int = 0
+
+
+def read(source: Source) -> Run:
+    version = decode(source.members["paired-gate-snapshot"], int, source.name)
+    if version > VERSION:
+        finding = f"is a version {version} snapshot, and this release reads up to {VERSION}"
+        raise GateError(source.name, finding, "upgrade paired-gate")
+    with source.text() as stream:
+        header = decode(next(filter(str.strip, stream)), _Header, source.name, 1)
+        columns = columns_of(decode_lines(stream, dict[str, Any], source.name, first_line=2))
+    size = len(next(iter(columns.values()), ()))
+    scores = {name: columns.get(key, [None] * size) for name, key in header.metrics.items()}
+    line_of = source.line_finder()
+    cut_short = f"it holds {size:,} of {header.rows:,} rows" if size < header.rows else None
+    return Run(
+        provenance=Provenance(
+            source.name, header.format, header.model, header.judge, header.dataset
+        ),
+        size=size,
+        fields=columns,
+        scores=scores,
+        place=lambda row: line_of(row + 1),
+        default_metrics=header.default_metrics,
+        lower_is_better=header.lower_is_better,
+        sparse=frozenset(header.sparse),
+        unfinished=header.unfinished or cut_short,
+        notes=header.notes,
+    )
+
+
+def write(run: Run, named_fields: Collection[str], outputs: bool) -> bytes:
+    """Return a run's snapshot. Fields that could hold model output stay out unless named."""
+    columns = _kept_fields(run, named_fields, outputs)
+    keys = {}
+    for name, column in run.scores.items():
+        keys[name] = f"metric.{name}" if name in columns and columns[name] is not column else name
+        columns.setdefault(keys[name], _score_cells(run, name))
+    encode = msgspec.json.Encoder(enc_hook=as_text).encode
+    lines = [
+        encode({name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None})
+        for cells in zip(*columns.values(), strict=True)
+    ]
+    variants = as_texts(run.fields.get("variant") or [""] * run.size)
+    ranks = {
+        name: rank for rank, name in enumerate(dict.fromkeys(variants))
+    }  # the first is the baseline
+    lines = [line for _, line in sorted(zip(map(ranks.get, variants), lines, strict=True))]
+    origin = run.provenance
+    header = _Header(VERSION, origin.format, keys, origin.model, origin.judge, origin.dataset)
+    header = replace(
+        header,
+        default_metrics=run.default_metrics,
+        lower_is_better=dict(run.lower_is_better),
+        sparse=tuple(sorted(run.sparse)),
+        unfinished=run.unfinished,
+        notes=run.notes,
+        rows=run.size,
+    )
+    return b"\n".join([encode(header), *lines, b""])
+
+
+def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, Column]:
+    fields = run.fields
+    kept = {name: fields[name] for name in _SORTED_BY if name in fields}
+    if LABEL in fields:
+        kept[LABEL] = [None if cell is None else one_line(as_text(cell)) for cell in fields[LABEL]]
+    for name in ("input", "expected"):
+        if name in fields:
+            kept[name] = [fingerprint(cell) or None for cell in fields[name]]
+    kept |= {name: fields[name] for name in ("trial", SHARD, POSITION) if name in fields}
+    wanted = {find_name(name, fields) for name in (*named, "cluster", "slice", "tags")}
+    for name, column in fields.items():
+        from_dataset = run.provenance.format != "plain" and name.startswith(("metadata.", "doc."))
+        short = from_dataset and all(len(as_text(cell)) <= _LONGEST_METADATA for cell in column)
+        if name not in kept and (name in wanted or short):
+            kept[name] = column
+    for name in ("error", "skipped"):  # an error's text can quote the output
+        kept[name] = [True if flag else None for flag in as_flags(fields.get(name), run.size)]
+    if outputs and "output" in fields:
+        kept["output"] = [as_text(cell) or None for cell in fields["output"]]
+    return kept
+
+
+def _score_cells(run: Run, name: str) -> list[Any]:
+    column = run.scores[name]
+    try:
+        numbers = as_scores(column, name, run.place).tolist()
+    except GateError:
+        if name in run.default_metrics:
+            raise
+        return [None] * run.size  # not a metric after all, and its text may be model output
+    cells = zip(column, numbers, strict=True)
+    return [None if cell is None else _compact(number) for cell, number in cells]
+
+
+def _compact(number: float) -> float | str:
+    if math.isnan(number):
+        return "NaN"  # lost, as against null for a metric that does not apply
+    return int(number) if number in (0, 1) else number

@@ -1,0 +1,90 @@
+"""What a harness reader hands over: one `Row` for each run of each case."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from gate.model.cells import as_text
+from gate.model.result import Note, Provenance
+from gate.model.run import LABEL, POSITION, TASK, USAGE, Run
+from gate.model.types import Column
+from gate.readers.table import columns_of
+
+_ID_KEYS = ("id", "case_id", "caseId", "test_id", "testId", "sample_id", "question_id")
+
+
+class Row(Struct, kw_only=True):
+    """Give only what the harness really knows; pairing chooses the identity from it."""
+
+    scores: dict[str, Any]  # NaN for a metric that failed; leave out one that does not apply
+    id: Any = None  # only a name that the user chose
+    position: Any = None  # the harness's own numbering
+    label: Any = None
+    task: str | None = None
+    input: Any = None  # the case, not the rendered prompt
+    expected: Any = None
+    output: Any = None  # or a function that returns it
+    trial: Any = None
+    error: Any = None
+    skipped: bool | None = None
+    variant: str | None = None
+    tags: Any = None
+    metadata: Mapping[str, Any] | None = None
+    cost: Any = None
+    latency: Any = None  # seconds
+    tokens: Any = None
+
+
+_FIELD_NAMES = {"position": POSITION, "label": LABEL, "task": TASK}
+
+
+def run_of(
+    rows: Sequence[Row],
+    provenance: Provenance,
+    *,
+    default_metrics: Iterable[str] = (),
+    lower_is_better: Mapping[str, bool] | None = None,
+    unfinished: str | None = None,
+    notes: Iterable[Note] = (),
+    metadata_prefix: str = "metadata",
+) -> Run:
+    fields: dict[str, Column] = {}
+    scores: dict[str, Column] = dict(columns_of([[row.scores for row in rows]]))
+    sparse = frozenset(name for name in scores if any(name not in row.scores for row in rows))
+    directions = dict(lower_is_better or {})
+    for name in Row.__struct_fields__:
+        column = [getattr(row, name) for row in rows]
+        if name in ("scores", "metadata") or column.count(None) == len(rows):
+            continue
+        if name not in USAGE:
+            fields[_FIELD_NAMES.get(name, name)] = column
+        elif name not in scores:
+            scores[name], directions[name] = column, True
+    for key, column in columns_of([[row.metadata or {} for row in rows]]).items():
+        fields[f"{metadata_prefix}.{key}"] = column
+    return Run(
+        provenance=provenance,
+        size=len(rows),
+        fields=fields,
+        scores=scores,
+        place=lambda row: f"{provenance.source}: result {row + 1}",
+        default_metrics=tuple(default_metrics),
+        lower_is_better=directions,
+        sparse=sparse,
+        unfinished=unfinished,
+        notes=tuple(notes),
+    )
+
+
+def id_in(metadata: Mapping[str, Any] | None) -> Any:
+    """Return the id that a user put in a case's metadata, if any."""
+    for key in _ID_KEYS if metadata else ():
+        if metadata and key in metadata:
+            return metadata[key]
+    return None
+
+
+def summarise(values: Iterable[Any]) -> str | None:
+    """Join the distinct values, such as a run's models, for its provenance."""
+    return ", ".join(dict.fromkeys(filter(None, map(as_text, values)))) or None

@@ -1,0 +1,121 @@
+"""One result file, opened once for all the readers that ask whether it is theirs."""
+
+import io
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from gate.errors import GateError
+from gate.model.types import Progress, no_progress
+from gate.readers.json_text import decode
+
+LARGEST_FILE = 2 * 2**30
+LARGEST_ARCHIVE = 16 * 2**30
+_ALWAYS_UNPACKED = 256 * 2**20
+_BEST_COMPRESSION = 300
+
+
+def unpacked_limit(packed: int, ceiling: int) -> int:
+    return min(ceiling, max(_ALWAYS_UNPACKED, packed * _BEST_COMPRESSION))
+
+
+def too_large(name: str, limit: int, verb: str = "unpacks to") -> GateError:
+    finding = f"{verb} more than the limit of {limit // 2**20:,} MiB"
+    return GateError(name, finding, "split it into shards, or leave long text out of it")
+
+
+class Source:
+    def __init__(self, name: str, data: bytes | None = None, progress: Progress = no_progress):
+        """Take a file's path, or any name along with the contents."""
+        self.name, self.progress = name, progress
+        self.path = Path(name) if data is None else None
+        self._data = data
+        if self.path and not self.path.is_file():  # a pipe can be read only once
+            with self.path.open("rb") as pipe:
+                self._data = pipe.read(LARGEST_FILE + 1)
+        with self.binary() as stream:
+            self.magic = stream.read(4)
+            self.size = stream.seek(0, io.SEEK_END)
+        if self.size > LARGEST_FILE:
+            raise too_large(name, LARGEST_FILE, "holds")
+        if self.magic.startswith(b"\x1f\x8b"):
+            self._data = self._gunzip()
+            self.magic = self._data[:4]
+
+    def binary(self) -> IO[bytes]:
+        return Path(self.name).open("rb") if self._data is None else io.BytesIO(self._data)
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        encoding = json.detect_encoding(self.magic)
+        with io.TextIOWrapper(self.binary(), encoding, newline="") as stream:
+            yield stream
+
+    def whole_text(self) -> str:
+        with self.text() as stream:
+            return stream.read()
+
+    @property
+    def is_zip(self) -> bool:
+        return self.magic.startswith(b"PK\x03\x04")
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, less any leading space."""
+        if self.is_zip:
+            return ""
+        with self.text() as stream:
+            return stream.read(2**16).lstrip()
+
+    @cached_property
+    def _opening(self) -> tuple[dict[str, msgspec.Raw], bool]:
+        if not self.head.startswith("{"):
+            return {}, False
+        kind = dict[str, msgspec.Raw]
+        with self.text() as stream:
+            line = next(filter(str.strip, stream))
+            if line.rstrip().endswith("}"):
+                more = any(map(str.strip, stream))
+                try:
+                    return decode(line, kind, self.name), more
+                except GateError:
+                    pass  # the line may only be the start of a larger document
+        return decode(self.whole_text(), kind, self.name), False
+
+    @property
+    def members(self) -> dict[str, msgspec.Raw]:
+        """The undecoded members of a JSON object, or of the first line of JSON Lines."""
+        return self._opening[0]
+
+    @property
+    def has_more_lines(self) -> bool:
+        return self._opening[1]
+
+    def line_finder(self) -> Callable[[int], str]:
+        """Return what finds the place of a JSON Lines row, by reading again only if asked."""
+
+        def place(row: int) -> str:
+            with self.text() as stream:
+                lines = [number for number, line in enumerate(stream, 1) if line.strip()]
+            return f"{self.name}:{lines[min(row, len(lines) - 1)]}"
+
+        return place
+
+    def _gunzip(self) -> bytes:
+        import gzip
+        import zlib
+
+        limit = unpacked_limit(self.size, LARGEST_FILE)
+        try:
+            with self.binary() as packed, gzip.open(packed) as stream:
+                data = stream.read(limit + 1)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise GateError(self.name, "is a damaged gzip file", "write it again") from None
+        if len(data) > limit:
+            raise too_large(self.name, limit)
+        return data

@@ -1,0 +1,96 @@
+"""Named columns out of JSON, in the shapes that scripts and pandas write it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any
+
+from msgspec import Struct
+
+from gate.errors import GateError
+from gate.readers.json_text import decode, decode_lines
+from gate.readers.source import Source
+
+
+class Table(Struct, frozen=True):
+    name: str
+    header: list[str]  # names may repeat
+    columns: list[list[Any]]
+    place: Callable[[int], str]
+
+    @property
+    def size(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def by_name(self) -> dict[str, list[Any]]:
+        return dict(zip(self.header, self.columns, strict=True))
+
+
+def columns_of(batches: Iterable[Sequence[Mapping[Any, Any]]]) -> dict[Any, list[Any]]:
+    """Turn batches of rows into columns, with None where a row lacks a key."""
+    columns: dict[Any, list[Any]] = {}
+    size = 0
+    for rows in batches:
+        # Most batches have just the keys of the last, which their lengths and lookups confirm.
+        try:
+            if sum(map(len, rows)) != len(rows) * len(columns):
+                raise KeyError
+            cells = [[row[key] for row in rows] for key in columns]
+        except KeyError:
+            for key in {key: None for row in rows for key in row}:
+                if key not in columns:
+                    _refuse_too_wide(len(columns), size + len(rows))
+                    columns[key] = [None] * size
+            cells = [[row.get(key) for row in rows] for key in columns]
+        for column, more in zip(columns.values(), cells, strict=True):
+            column += more
+        size += len(rows)
+    return columns
+
+
+def _refuse_too_wide(width: int, size: int) -> None:
+    if width > 2_000 and width * size > 2 * 10**7:
+        fix = "keep ids and other values out of the keys"
+        raise GateError("results", "the rows have over 2,000 different fields", fix)
+
+
+def table_of_rows(name: str, rows: Sequence[Any]) -> Table:
+    def place(row: int) -> str:
+        return f"{name}: row {row + 1}"
+
+    if not all(map(isinstance, rows, repeat(dict))):
+        for index, row in enumerate(rows):
+            if not isinstance(row, Mapping):
+                raise GateError(place(index), "is not an object", 'expected {"id": …, "score": …}')
+    return _table(name, columns_of([rows]), place)
+
+
+def json_table(source: Source) -> Table:
+    name = source.name
+    if source.has_more_lines:
+        with source.text() as stream:
+            columns = columns_of(decode_lines(stream, dict[str, Any], name))
+        return _table(name, columns, source.line_finder())
+    document = decode(source.whole_text(), object, name)
+    return table_of_rows(name, document if isinstance(document, list) else _rows_in(document))
+
+
+def _rows_in(document: Any) -> list[Any]:
+    """Find the rows in one JSON object: a wrapper, one of pandas' layouts, or a single row."""
+    values = list(document.values())
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        rows = [row for row in document["data"] if isinstance(row, list)]
+        return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in rows]
+    lists = [
+        each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)
+    ]
+    if len(lists) == 1 and "score" not in document:
+        return lists[0]
+    if values and all(isinstance(each, dict) for each in values):
+        if any(key.lower() in ("id", "input", "user_input", "request") for key in document):
+            return [{key: cells.get(row) for key, cells in document.items()} for row in values[0]]
+        return [{"id": key} | row for key, row in document.items()]
+    return [document]
+
+
+def _table(name: str, columns: dict[Any, list[Any]], place: Callable[[int], str]) -> Table:
+    return Table(name, [str(key) for key in columns], list(columns.values()), place)
