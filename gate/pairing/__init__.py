@@ -1,0 +1,1 @@
+"""Matching cases across runs, folding their repeats, and accounting for every one."""

@@ -1,0 +1,92 @@
+"""The cases of several runs, numbered alike."""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import accumulate, chain
+from operator import and_
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from gate.model.cells import as_text
+from gate.model.result import Note
+from gate.model.run import LABEL, POSITION, TASK, Run
+from gate.model.types import Ints, Mask
+from gate.pairing.numbering import first_rows, number_texts
+from gate.text import one_line
+
+
+class Cases(Struct, frozen=True, kw_only=True):
+    runs: Sequence[Run]
+    keys: Sequence[list[str]]  # for each run, each row's identity
+    case_of_row: Sequence[Ints]
+    row_of_case: Sequence[Ints]  # the first one, or −1 where that run lacks the case
+    count: int
+    by_content: bool
+    changed: Mask  # same identity, but no longer the same case
+    notes: tuple[Note, ...] = ()
+
+    @classmethod
+    def keyed(cls, runs: Sequence[Run], keys: Sequence[list[str]], by_content: bool) -> "Cases":
+        if all(each == keys[0] for each in keys[1:]):
+            numbers, firsts = number_texts(keys[0])
+            case_of_row, row_of_case = [numbers] * len(keys), [firsts] * len(keys)
+        else:
+            numbers, firsts = number_texts(list(chain(*keys)))
+            case_of_row = np.split(numbers, list(accumulate(map(len, keys[:-1]))))
+            row_of_case = [first_rows(each, len(firsts)) for each in case_of_row]
+        return cls(
+            runs=runs,
+            keys=keys,
+            case_of_row=case_of_row,
+            row_of_case=row_of_case,
+            count=len(firsts),
+            by_content=by_content,
+            changed=np.zeros(len(firsts), bool),
+        )
+
+    def present(self, side: int) -> Mask:
+        return self.row_of_case[side] >= 0
+
+    @property
+    def in_every_run(self) -> Mask:
+        return reduce(and_, map(self.present, range(len(self.runs))))
+
+    def keys_of(self, chosen: Ints) -> list[str]:
+        found = np.empty(len(chosen), object)
+        for keys, row_of_case in zip(self.keys, self.row_of_case, strict=True):
+            rows = row_of_case[chosen]
+            found[rows >= 0] = [keys[row] for row in rows[rows >= 0].tolist()]
+        return list(found)
+
+    def cell(self, field: str, case: int) -> Any:
+        """Return a case's field from the last run that has it: a snapshot's text is shortened."""
+        for run, rows in zip(self.runs[::-1], self.row_of_case[::-1], strict=True):
+            if field in run.fields and rows[case] >= 0:
+                cell = run.fields[field][rows[case]]
+                if cell is not None:
+                    return cell
+        return None
+
+    def labels(self, chosen: Ints, case_text: bool = True) -> list[str]:
+        """Return what to call each case in front of people."""
+        if not self.by_content:
+            return self.keys_of(chosen)
+        return [self._content_label(case, case_text) for case in chosen.tolist()]
+
+    def _content_label(self, case: int, case_text: bool) -> str:
+        if case_text:
+            return one_line(readable(self.cell(LABEL, case) or self.cell("input", case)))
+        position = self.cell(POSITION, case)
+        task = as_text(self.cell(TASK, case)) or "case"
+        return f"{task} {case + 1 if position is None else position}"
+
+
+def readable(cell: Any) -> str:
+    """Return a cell as text, with an object's fields on lines of their own."""
+    if not isinstance(cell, dict):
+        return as_text(cell)
+    if len(cell) == 1:
+        return as_text(*cell.values())
+    return "\n".join(f"{name}: {as_text(value)}" for name, value in cell.items())

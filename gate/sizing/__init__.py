@@ -1,0 +1,1 @@
+"""How large an eval must be, how much it moves by itself, and what one run scores."""

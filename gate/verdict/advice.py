@@ -1,0 +1,47 @@
+"""How many cases would settle a question."""
+
+import math
+
+from gate.model.types import Floats, Ints
+from gate.stats.clusters import Clusters
+from gate.stats.distributions import critical_z, normal_quantile
+from gate.stats.power import units_needed
+from gate.stats.values import Tally
+from gate.verdict.deciding import Decision
+from gate.verdict.estimating import Measured
+from gate.verdict.questions import Question
+
+POWER = 0.8
+
+
+def cases_to_show(
+    gains: Floats, groups: Ints | None, threshold: float, alpha: float, score_range: float
+) -> int | None:
+    """Return how many cases like these would clear a threshold four times in five."""
+    if groups is None:
+        return units_needed(Tally.of(gains), threshold, alpha, POWER, score_range)
+    clusters = Clusters.of(gains, groups)
+    needed = units_needed(clusters.linearised(), threshold, alpha, POWER, score_range)
+    if needed is None:
+        return None
+    return math.ceil((needed + clusters.t_surcharge(alpha)) * len(gains) / clusters.count)
+
+
+def cases_to_settle(
+    question: Question, measured: Measured, decision: Decision, mean: bool
+) -> int | None:
+    """Return None if more cases would not do: the estimate falls short, or a factor limits it."""
+    gain, sample = measured.decisive.value, question.pairs.sample
+    if decision.verdict != "inconclusive" or decision.delta is None or gain <= decision.delta:
+        return None
+    have, gap = len(sample.candidate.cases), gain - decision.delta
+    if measured.factors:
+        return None
+    if mean and not question.pairs.unpaired:
+        threshold = decision.delta * (measured.judge.skill if measured.judge else 1)
+        groups, score_range = sample.candidate.groups, question.pairs.scale.range
+        needed = cases_to_show(sample.gains, groups, threshold, decision.alpha, score_range)
+    else:  # all that is known is that a margin shrinks with the square root of the size
+        stretch = 1 + normal_quantile(POWER) / critical_z(decision.alpha)
+        needed = math.ceil(have * (stretch * (gain - decision.limits[0]) / gap) ** 2)
+    return needed and max(needed, have + 1)

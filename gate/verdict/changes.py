@@ -1,0 +1,83 @@
+"""The cases behind a change, and those left out of it. Text is read only for the ones listed."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from gate.model.result import ChangedCase, UnpairedCase
+from gate.model.types import Ints, Mask
+from gate.pairing.cases import readable
+from gate.pairing.pairs import Pairs
+from gate.text import printable, shorten
+
+LONGEST_TEXT = 2_000
+
+
+def flaky_cases(pairs: Pairs) -> Mask:
+    """Return the paired cases that both passed and failed on one side."""
+    sample = pairs.sample
+    if not pairs.scale.pass_fail or pairs.unpaired:
+        return np.zeros(len(sample.gains), bool)
+    before, after = sample.baseline.scores, sample.candidate.scores
+    return (before * (1 - before) > 0) | (after * (1 - after) > 0)
+
+
+def changed_cases(pairs: Pairs, flaky: Mask, most: int, case_text: bool) -> tuple[ChangedCase, ...]:
+    """Return the broken cases, then the fixed ones, each with the largest moves first."""
+    sample, cases = pairs.sample, pairs.cases
+    chosen = np.empty(0, np.intp)
+    for moved in (sample.gains < 0, sample.gains > 0):
+        indexes, room = np.flatnonzero(moved), most - len(chosen)
+        if len(indexes) > room:
+            indexes = indexes[np.argpartition(-np.abs(sample.gains[indexes]), room)[:room]]
+        chosen = np.concatenate((chosen, indexes))
+    numbers, gains = sample.candidate.cases[chosen], sample.gains[chosen]
+    labels = cases.labels(numbers, case_text)
+    texts: list[list[str | None]] = [[None] * len(chosen)] * 3
+    if case_text:
+        if any("input" in run.fields for run in cases.runs):
+            texts[0] = [_shown(cases.cell("input", case)) for case in numbers.tolist()]
+        texts[1:] = (_outputs(pairs, side, numbers, gains < 0) for side in (0, 1))
+    listed = list(
+        map(
+            ChangedCase,
+            labels,
+            np.where(gains < 0, "broken", "fixed").tolist(),
+            flaky[chosen].tolist(),
+            sample.baseline.scores[chosen].tolist(),
+            sample.candidate.scores[chosen].tolist(),
+            *texts,
+        )
+    )
+    by_label = np.array(sorted(range(len(labels)), key=labels.__getitem__), np.intp)
+    order = by_label[np.lexsort((-np.abs(gains[by_label]), gains[by_label] > 0))]
+    return tuple(listed[index] for index in order.tolist())
+
+
+def _outputs(pairs: Pairs, side: int, numbers: Ints, broken: Mask) -> list[str | None]:
+    """Return, of each case's repeats, the output that shows the change."""
+    column = pairs.cases.runs[side].fields.get("output")
+    if column is None:
+        return [None] * len(numbers)
+    wants_best = np.zeros(pairs.cases.count)
+    wants_best[numbers] = np.where(broken == (side == 0), 1, -1) * pairs.scale.sign
+    case_of_row = pairs.cases.case_of_row[side]
+    rows = np.flatnonzero(wants_best[case_of_row])
+    merit = wants_best[case_of_row[rows]] * (pairs.baseline, pairs.candidate)[side].row_scores[rows]
+    rows = rows[np.argsort(-merit, kind="stable")][
+        ::-1
+    ]  # the best is written last, lost runs first
+    row_of = dict(zip(case_of_row[rows].tolist(), rows.tolist(), strict=True))
+    return [_shown(column[row_of[case]]) if case in row_of else None for case in numbers.tolist()]
+
+
+def _shown(cell: Any) -> str | None:
+    return printable(shorten(readable(cell), LONGEST_TEXT)) or None
+
+
+def unpaired_cases(pairs: Pairs, most: int, case_text: bool) -> tuple[UnpairedCase, ...]:
+    listed: list[UnpairedCase] = []
+    for reason, mask in () if pairs.unpaired else pairs.unpaired_by_reason.items():
+        labels = pairs.cases.labels(np.flatnonzero(mask)[: most - len(listed)], case_text)
+        listed += [UnpairedCase(label, cast(Any, reason)) for label in sorted(labels)]
+    return tuple(listed)

@@ -1,0 +1,150 @@
+"""Gathering one question's figures into the `Check` that reports read."""
+
+import math
+
+import numpy as np
+
+from gate.model.result import Check, Clustering, JudgeCorrection, Mean, Note, Verdict
+from gate.model.types import Interval, Ints
+from gate.pairing.pairs import Pairs
+from gate.settings.policy import Policy
+from gate.stats.clusters import Clusters
+from gate.stats.distributions import critical_z, sign_test_p
+from gate.stats.normal import discordant_error, unpaired_error
+from gate.stats.paired import count_moves
+from gate.stats.single import RunMean
+from gate.stats.values import Estimate
+from gate.verdict.advice import cases_to_settle
+from gate.verdict.changes import changed_cases, flaky_cases, unpaired_cases
+from gate.verdict.deciding import Decision
+from gate.verdict.estimating import Measured
+from gate.verdict.questions import Question
+from gate.verdict.slices import slice_results
+
+
+def build_check(
+    question: Question,
+    measured: Measured,
+    decision: Decision,
+    *,
+    verdict: Verdict,
+    notes: list[Note],
+    slices: dict[str, Ints],
+    policy: Policy,
+    most_listed: int,
+) -> Check:
+    pairs, sample, scale = question.pairs, question.pairs.sample, question.pairs.scale
+    size, z = len(sample.candidate.cases), critical_z(policy.alpha)
+    fixed, broken = count_moves(sample.gains)
+    flaky = flaky_cases(pairs)
+    of_means = not policy.statistic and not pairs.unpaired
+    textbook = of_means and pairs.single_pass_fail
+    rates = measured.baseline.value, measured.candidate.value
+    limits = decision.limits
+    if measured.judge:
+        limits = (
+            measured.gain.limits(decision.lower_alpha)[0],
+            measured.gain.limits(decision.alpha)[1],
+        )
+    return Check(
+        name=question.name,
+        metric=pairs.metric.name,
+        slice=question.slice,
+        variant=question.variant,
+        verdict=verdict,
+        advisory=question.advisory,
+        method=question.method,
+        confidence=round(1 - decision.alpha, 12),
+        delta=decision.delta,
+        floor=question.floor,
+        lower_is_better=scale.lower_is_better,
+        pass_fail=scale.pass_fail and not policy.statistic,
+        paired=not pairs.unpaired,
+        statistic=getattr(policy.statistic, "__name__", "statistic") if policy.statistic else None,
+        n=size,
+        baseline=mean_of(measured.baseline, policy.alpha),
+        candidate=mean_of(measured.candidate, policy.alpha),
+        difference=scale.sign * measured.gain.value + 0.0,
+        ci=_as_change(limits, scale.sign),
+        p_value=measured.gain.p_value,
+        fixed=fixed,
+        broken=broken,
+        flaky=int(np.count_nonzero(flaky & (sample.gains != 0))),
+        normal_margin=z * discordant_error(fixed, broken, size) if textbook else None,
+        unpaired_margin=z * unpaired_error(*rates, size) if textbook else None,
+        mcnemar_p=sign_test_p(fixed, broken) if textbook else None,
+        cases_needed=cases_to_settle(question, measured, decision, of_means),
+        runs_per_case=(
+            float(pairs.baseline.runs[sample.baseline.cases].mean()),
+            float(pairs.candidate.runs[sample.candidate.cases].mean()),
+        ),
+        clusters=_clustering(pairs),
+        corrected=_correction(measured, decision, pairs, policy.alpha),
+        variance_shares=_variance_shares(measured, pairs),
+        cases=pairs.accounting,
+        notes=tuple(notes),
+        slices=slice_results(pairs, slices, policy.alpha) if of_means else (),
+        changed_cases=changed_cases(pairs, flaky, most_listed, policy.case_text),
+        unpaired_cases=unpaired_cases(pairs, most_listed, policy.case_text),
+    )
+
+
+def mean_of(run: RunMean | Estimate, alpha: float) -> Mean:
+    return Mean(run.value, run.limits(alpha))
+
+
+def _as_change(gain: Interval, sign: int) -> Interval:
+    low, high = sorted(float(sign * limit) + 0.0 for limit in gain)
+    return low, high
+
+
+def describe_clusters(clusters: Clusters, case_variance: float) -> Clustering:
+    effect, several = clusters.design_effect(case_variance), clusters.count > 1
+    return Clustering(
+        clusters.count,
+        effect,
+        float(clusters.sizes.sum()) / max(effect, 1),
+        clusters.cr2 if several else None,
+        clusters.df if several else None,
+    )
+
+
+def _clustering(pairs: Pairs) -> Clustering | None:
+    side = pairs.sample.candidate
+    if side.groups is None:
+        return None
+    values = side.scores if pairs.unpaired else pairs.sample.gains
+    return describe_clusters(Clusters.of(values, side.groups), float(values.var()))
+
+
+def _correction(
+    measured: Measured, decision: Decision, pairs: Pairs, alpha: float
+) -> JudgeCorrection | None:
+    judge, sign = measured.judge, pairs.scale.sign
+    if judge is None:
+        return None
+
+    def true_rate(run: RunMean | Estimate) -> Mean:
+        assert isinstance(run, RunMean)
+        return Mean(judge.true_rate(run.value), judge.true_rate_limits(run.value, run.cases, alpha))
+
+    return JudgeCorrection(
+        mean_of(judge.tpr, alpha),
+        mean_of(judge.tnr, alpha),
+        true_rate(measured.baseline),
+        true_rate(measured.candidate),
+        sign * measured.decisive.value + 0.0,
+        _as_change(decision.limits, sign),
+    )
+
+
+def _variance_shares(measured: Measured, pairs: Pairs) -> dict[str, float] | None:
+    if not measured.factors:
+        return None
+    gains, clusters = pairs.sample.gains, _clustering(pairs)
+    cases = (
+        float(gains.var()) / max(len(gains) - 1, 1) * (clusters.design_effect if clusters else 1)
+    )
+    parts = {"cases": cases} | {name: each.variance for name, each in measured.factors.items()}
+    total = math.fsum(parts.values())
+    return {name: part / total if total else 0.0 for name, part in parts.items()}
