@@ -1,0 +1,38 @@
+"""Intervals drawn in text, since GitHub strips inline images."""
+
+from gate.report.document import Bar, Plot
+from gate.text import one_line
+
+_HALF = 12  # characters on each side of zero
+
+
+def plot_lines(plot: Plot, label_width: int) -> list[str]:
+    legend = "┃ no change" + "  ┊ delta" * any(bar.delta is not None for bar in plot.bars)
+    worse, better = plot.ends
+    if len(plot.bars) == 1:
+        return [f"{worse} {_drawn(plot.bars[0])} {better}   {legend}"]
+    labels = [one_line(bar.label.replace("`", ""), label_width) for bar in plot.bars]
+    lines = [f"{_drawn(bar)} {label}" for bar, label in zip(plot.bars, labels, strict=True)]
+    return [f"{worse}{better:>{2 * _HALF + 1 - len(worse)}} {legend}", *lines]
+
+
+def _drawn(bar: Bar) -> str:
+    def at(share: float) -> int:
+        return _HALF + max(-_HALF, min(_HALF, round(share * _HALF)))
+
+    low, high = map(at, bar.limits)
+    marks = {0.0: "┃"} | ({} if bar.delta is None else {bar.delta: "┊"})
+    spots = {share: at(share) for share in marks}
+    if bar.delta is not None and spots[bar.delta] == _HALF:
+        spots[bar.delta] += 1 if bar.delta > 0 else -1
+    # Rounding must not put an end on a mark, or on the wrong side of one.
+    for share, spot in spots.items():
+        low = max(low, spot + 1) if bar.limits[0] > share else min(low, spot - 1)
+        high = min(high, spot - 1) if bar.limits[1] < share else max(high, spot + 1)
+    low, high = max(0, min(low, high)), min(2 * _HALF, max(low, high))
+    cells = ["─" if low < index < high else "·" for index in range(2 * _HALF + 1)]
+    cells[low], cells[high] = "├", "┤"
+    cells[max(low, min(high, at(bar.value)))] = "●"
+    for share, spot in spots.items():
+        cells[spot] = marks[share]
+    return "".join(cells)

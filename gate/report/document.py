@@ -1,0 +1,86 @@
+"""What a report says, before any format draws it. Users' text stands between backticks."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from gate.model.types import Interval
+
+
+class Room(Struct, frozen=True):
+    """How much of each list a format has room for."""
+
+    checks: int
+    detailed_checks: int
+    slices: int
+    cases: int
+
+
+class Text(Struct, frozen=True):
+    text: str
+    warning: bool = False
+
+
+class Facts(Struct, frozen=True):
+    items: Sequence[str]
+
+
+class Table(Struct, frozen=True):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Bar(Struct, frozen=True):
+    """An interval, as shares of an axis that runs from −1 to 1."""
+
+    label: str
+    value: float
+    limits: Interval
+    caption: str
+    delta: float | None = None
+    verdict: str | None = None
+
+
+class Plot(Struct, frozen=True):
+    title: str
+    bars: Sequence[Bar]
+    ends: tuple[str, str] = ("worse", "better")
+    shows_zero: bool = True
+    needs_graphics: bool = False  # too much to draw in text
+
+
+class Case(Struct, frozen=True, gc=False):
+    label: str
+    kind: str  # "broken" or "fixed"
+    change: str
+    input: str | None
+    before: str | None
+    after: str | None
+
+
+class CaseList(Struct, frozen=True):
+    cases: Sequence[Case]
+    left_out: int
+    featured: int  # how many deserve to be seen without unfolding
+
+
+class Fold(Struct, frozen=True):
+    title: str
+    blocks: Sequence["Block"]
+    unfolded: bool = True  # where a page has room; a comment always folds
+
+
+Block: TypeAlias = Text | Facts | Table | Plot | CaseList | Fold
+
+
+class Document(Struct, frozen=True):
+    verdict: str | None
+    title: str
+    blocks: Sequence[Block]
+
+
+def left_out(count: int, noun: str) -> list[Block]:
+    return (
+        [Text(f"{count:,} more {noun} left out; see the JSON or HTML report.")] if count > 0 else []
+    )

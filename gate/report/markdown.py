@@ -1,0 +1,107 @@
+"""A document as GitHub Markdown, in which users' text cannot format, link or mention."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+
+from gate.report.bars import plot_lines
+from gate.report.document import (
+    Block,
+    Case,
+    CaseList,
+    Document,
+    Facts,
+    Fold,
+    Plot,
+    Room,
+    Table,
+    Text,
+    left_out,
+)
+from gate.text import one_line, printable, quoted
+
+ROOM = Room(checks=30, detailed_checks=5, slices=20, cases=50)
+# GitHub takes 65,536 characters; the rest is for the comment's marker and footer.
+MOST_BYTES = 60_000
+_ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "error": "🛑"}
+
+
+def markdown(document_in: Callable[[Room], Document]) -> str:
+    """Draw the fullest form of a document that fits in a comment."""
+    room = ROOM
+    while len((text := _draw(document_in(room))).encode()) > MOST_BYTES and room.checks:
+        checks = room.checks if room.cases > 4 else room.checks // 2
+        room = Room(checks, min(checks, room.detailed_checks), room.slices // 2, room.cases // 2)
+    return text
+
+
+def _draw(document: Document) -> str:
+    icon = f"{_ICONS[document.verdict]} " if document.verdict else ""
+    parts = [f"### {icon}{_prose(document.title)}"]
+    parts += [part for block in document.blocks for part in _block(block)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _block(block: Block) -> Iterator[str]:
+    match block:
+        case Text(text, warning):
+            yield "> " * warning + _prose(text)
+        case Facts(items):
+            yield "\n".join(f"- {_prose(item)}" for item in items)
+        case Table(header, rows):
+            lines = [[_prose(cell, in_table=True) for cell in row] for row in (header, *rows)]
+            lines.insert(1, ["---"] * len(header))
+            yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+        case Plot(needs_graphics=False):
+            yield "\n".join(["```text", *plot_lines(block, 40), "```"])
+        case CaseList(cases, count):
+            yield "\n".join(map(_case, cases))
+            yield from (part for each in left_out(count, "cases") for part in _block(each))
+        case Fold(title, [CaseList(cases, count, featured)]) if featured:
+            yield f"**{_prose(title)}**"
+            yield from _block(CaseList(cases[:featured], 0, 0))
+            if rest := len(cases[featured:]) + count:
+                yield from _block(Fold(f"{rest:,} more", [CaseList(cases[featured:], count, 0)]))
+        case Fold(title, blocks):
+            # Markdown is not read inside a summary, but mentions are, except in code.
+            parts = _parts(
+                title,
+                lambda words: html.escape(_unlinked(words)),
+                lambda code: f"<code>{html.escape(code)}</code>",
+            )
+            yield f"<details><summary>{parts}</summary>"
+            yield from (part for each in blocks for part in _block(each))
+            yield "</details>"
+
+
+def _case(case: Case) -> str:
+    lines = [f"- {quoted(case.label)} {_prose(case.change)}"]
+    for name, text in (("input", case.input), ("was", case.before), ("now", case.after)):
+        if text and one_line(text) != case.label:
+            lines.append(f"{name} {quoted(text, 140)}")
+    return "<br>".join(lines)
+
+
+def _prose(sentence: str, in_table: bool = False) -> str:
+    def words(text: str) -> str:
+        return re.sub(r"[\\*_\[\]<>&~$|#]", r"\\\g<0>", _unlinked(text))
+
+    def code(text: str) -> str:
+        # In a table, a bar ends the cell even inside code, and a backslash can undo its escape.
+        return "`" + (re.sub(r"\\*\|", r"\\|", text) if in_table else text) + "`"
+
+    return _parts(sentence, words, code)
+
+
+def _parts(sentence: str, words: Callable[[str], str], code: Callable[[str], str]) -> str:
+    line = printable(" ".join(sentence[:1500].split())).replace("``", "` `")
+    pieces = re.split(r"`([^`]+)`", line)
+    return "".join(
+        code(piece) if index % 2 else words(piece.replace("`", "'"))
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _unlinked(text: str) -> str:
+    """Put a zero-width space into whatever GitHub would turn into a mention or a link."""
+    return re.sub(r"(?i)@|#(?=\d)|gh(?=-\d)|:(?=//)|www(?=\.)", "\\g<0>\u200b", text)

@@ -1,0 +1,124 @@
+"""A document as text for a terminal or a log, 80 columns wide."""
+
+import textwrap
+from collections.abc import Iterator
+from unicodedata import east_asian_width
+
+from msgspec import Struct
+
+from gate.report.bars import plot_lines
+from gate.report.document import (
+    Block,
+    CaseList,
+    Document,
+    Facts,
+    Fold,
+    Plot,
+    Room,
+    Table,
+    Text,
+    left_out,
+)
+from gate.text import one_line, printable
+
+ROOM = Room(checks=40, detailed_checks=2, slices=6, cases=5)
+_WIDTH = 80
+_COLOURS = {"pass": "32", "fail": "31", "inconclusive": "33", "error": "31"}
+_ASCII = str.maketrans(
+    dict(zip("−–─├┤●┃┊·×", "---[]o|:.x", strict=True))
+    | {"±": "+/-", "…": "...", "→": "->", "√": "sqrt "}
+)
+
+
+class Terminal(Struct, frozen=True):
+    colour: bool = False
+    ascii: bool = False
+
+    def draw(self, document: Document) -> str:
+        verdict = document.verdict
+        title = self._wrapped(f"{verdict.upper()}  {document.title}" if verdict else document.title)
+        lines = [self._styled(line, "1;" + _COLOURS[verdict] if verdict else "1") for line in title]
+        previous: Block = Text("")
+        for block in document.blocks:
+            if drawn := list(self._block(block, "")):
+                plain_run = all(
+                    isinstance(each, Text) and not each.warning for each in (previous, block)
+                )
+                lines += [""] * (not plain_run) + drawn
+                previous = block
+        return "\n".join(line.rstrip() for line in lines) + "\n"
+
+    def _block(self, block: Block, indent: str) -> Iterator[str]:
+        match block:
+            case Text(text, warning):
+                lines = self._wrapped(text, indent + "! " * warning)
+                yield from (self._styled(line, "33") if warning else line for line in lines)
+            case Facts(items):
+                for item in items:
+                    yield from self._wrapped(item, indent + "- ")
+            case Table():
+                yield from self._table(block, indent)
+            case Plot(needs_graphics=False):
+                yield from (
+                    self._fit(indent + self._plain(line), _WIDTH) for line in plot_lines(block, 50)
+                )
+            case CaseList():
+                yield from self._cases(block, indent)
+            case Fold(title, blocks):
+                yield from (self._styled(line, "1") for line in self._wrapped(title))
+                for each in blocks:
+                    yield from self._block(each, indent + "  ")
+
+    def _table(self, table: Table, indent: str) -> Iterator[str]:
+        rows = [
+            [self._plain(cell.replace("`", "")) for cell in row]
+            for row in (table.header, *table.rows)
+        ]
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        spare = _WIDTH - len(indent) - sum(widths[1:]) - 2 * (len(widths) - 1)
+        widths[0] = min(widths[0], max(spare, 8))
+        for row in rows:
+            cells = map(self._fit, row, widths)
+            yield indent + "  ".join(
+                c + " " * (w - _width(c)) for c, w in zip(cells, widths, strict=True)
+            )
+
+    def _cases(self, listing: CaseList, indent: str) -> Iterator[str]:
+        for case in listing.cases:
+            change = self._plain(case.change)
+            label = self._fit(self._plain(one_line(case.label)), _WIDTH - len(indent + change) - 2)
+            colour = _COLOURS["fail" if case.kind == "broken" else "pass"]
+            yield f"{indent}{self._styled(change, colour)}: {label}"
+            for name, text in (("input", case.input), ("was", case.before), ("now", case.after)):
+                if text and (line := one_line(text)) != case.label:
+                    yield self._fit(self._plain(f"{indent}  {name:<6}{line}"), _WIDTH)
+        for block in left_out(listing.left_out, "cases"):
+            yield from self._block(block, indent)
+
+    def _wrapped(self, text: str, lead: str = "") -> list[str]:
+        return textwrap.wrap(
+            self._plain(text),
+            _WIDTH,
+            initial_indent=lead,
+            subsequent_indent=" " * len(lead),
+            break_on_hyphens=False,
+        )
+
+    def _plain(self, text: str) -> str:
+        text = printable(text)
+        return text.translate(_ASCII).encode("ascii", "replace").decode() if self.ascii else text
+
+    def _fit(self, text: str, width: int) -> str:
+        if _width(text) <= width:
+            return text
+        mark = self._plain("…")
+        while _width(text) + len(mark) > width and text:
+            text = text[:-1]
+        return text + mark
+
+    def _styled(self, text: str, code: str) -> str:
+        return f"\x1b[{code}m{text}\x1b[0m" if self.colour else text
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in text)

@@ -1,0 +1,1 @@
+"""Every report's sentences, written for a developer who knows no statistics."""

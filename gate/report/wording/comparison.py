@@ -1,0 +1,238 @@
+"""A comparison's report: the headline, the figures, then the detail for those who want it."""
+
+from collections.abc import Iterator, Sequence
+
+from gate.model.result import ChangedCase, Check, Note, Result
+from gate.report.document import (
+    Bar,
+    Block,
+    Case,
+    CaseList,
+    Document,
+    Fold,
+    Plot,
+    Room,
+    Table,
+    Text,
+    left_out,
+)
+from gate.report.wording import numbers as write
+from gate.report.wording.headline import change_of, check_title, headline, leading_check
+from gate.report.wording.method import measurement_facts
+from gate.report.wording.numbers import Numbers
+from gate.text import counted, listed, quoted
+
+_SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
+_MOST_NOTES = 8
+
+
+def comparison_document(result: Result, room: Room) -> Document:
+    what, why, action = headline(result)
+    blocks: list[Block] = [Text(line) for line in (why, action) if line]
+    lead = leading_check(result)
+    ranked = sorted(result.checks, key=lambda c: (c is not lead, c.advisory, _SEVERITY[c.verdict]))
+    kept = {id(check) for check in ranked[: room.checks]}
+    shown = [check for check in result.checks if id(check) in kept]
+    alerts = [alert for alert in dict.fromkeys(_alerts(result, shown)) if why not in alert]
+    blocks += [Text(alert, warning=True) for alert in alerts[: min(_MOST_NOTES, room.checks)]]
+    if shown:
+        blocks += [_check_table(shown, bool(result.stopped_early)), _check_plot(shown)]
+        blocks += left_out(len(ranked) - len(shown), "checks")
+    several = len(ranked) > 1
+    for check in ranked[: room.detailed_checks]:
+        prefix = f"{check_title(check)}: " if several else ""
+        blocks.append(_run_plot(check, prefix))
+        blocks += _slices(check, prefix, room)
+        blocks += _changed(
+            check, prefix, room, featured=check is lead and check.verdict != "pass" and not several
+        )
+    if result.baseline:
+        blocks.append(
+            Fold("How this was measured", measurement_facts(result, ranked[: room.detailed_checks]))
+        )
+    return Document(result.verdict, what, blocks)
+
+
+def note_text(note: Note) -> str:
+    return f"{note.text} {note.fix}".strip()
+
+
+def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
+    """Yield what a reader must see without unfolding anything."""
+    yield from (breach.text for breach in result.breaches)
+    yield from (note_text(note) for note in result.notes if note.level != "info")
+    if stop := result.stopped_early:
+        saved = write.percent(1 - stop.cases_run / stop.cases_total)
+        yield (
+            f"Stopped early at {stop.cases_run:,} of {stop.cases_total:,} cases, saving {saved} of "
+            "the calls. The figures describe the cases run and are not adjusted for stopping."
+        )
+    if result.verdict == "inconclusive" and result.exit_code == 0:
+        yield "This does not block the change."
+    if any(not check.paired for check in checks):
+        yield "The runs were not paired, so a difference may come from their cases."
+    if variants := dict.fromkeys(check.variant for check in result.checks if check.variant):
+        blocked = {c.variant for c in result.checks if c.verdict != "pass" and not c.advisory}
+        passing = [name for name in variants if name not in blocked]
+        if passing and blocked:
+            yield f"Of {counted(len(variants), 'candidate')}, these pass their checks: {listed(passing, 5)}."
+    for check in checks:
+        prefix = f"{check_title(check)}: " if len(checks) > 1 else ""
+        yield from (prefix + note_text(note) for note in check.notes if note.level != "info")
+    for check in checks:
+        for part in [each for each in check.slices if each.suspect][:2]:
+            moved = Numbers.fitting(check.pass_fail, part.ci).amount(part.difference, signed=True)
+            on = f" on {check_title(check)}" if len(checks) > 1 else ""
+            confirm = part.cases_to_confirm
+            yield (
+                f"Slice {quoted(part.name, 40)} may be worse{on}: {moved} over {counted(part.n, 'case')}. "
+                "That is a suspicion, and does not block"
+                + (
+                    f"; about {write.about(confirm)} new cases would confirm it."
+                    if confirm
+                    else "."
+                )
+            )
+
+
+def _label(check: Check, alone: bool) -> str:
+    if alone and check.pass_fail and not check.slice and check.name in ("score", "pass"):
+        return "True pass rate" if check.corrected else "Pass rate"
+    return check_title(check)
+
+
+def _check_table(checks: Sequence[Check], stopped: bool) -> Table:
+    alone = len(checks) == 1
+    levels = {check.confidence for check in checks}
+    interval = f"{write.confidence(min(levels))} interval" if len(levels) == 1 else "interval"
+    rows = []
+    for check in checks:
+        read, change = check.corrected or check, change_of(check)
+        means = [
+            write.mean_with_interval(check.pass_fail, m.mean, m.ci)
+            for m in (read.baseline, read.candidate)
+        ]
+        row = [_label(check, alone), *(mean if alone else mean.split(" (")[0] for mean in means)]
+        row.append(change.numbers.change(change.value, change.limits))
+        rows.append(row if alone else [*row, check.verdict + " (advisory)" * check.advisory])
+    header = ["", "Baseline", "Candidate", "Change so far" if stopped else f"Change ({interval})"]
+    return Table(header if alone else ["Check", *header[1:], "Verdict"], rows)
+
+
+def _reach(*values: float) -> float:
+    return 1.08 * max(map(abs, values)) or 1.0
+
+
+def _check_plot(checks: Sequence[Check]) -> Plot:
+    """Rates share an axis. Any other metric has units, and so an axis, of its own."""
+    spans = [(*change_of(check).gain, check.delta or 0) for check in checks]
+    rates = _reach(
+        0, *(x for span, c in zip(spans, checks, strict=True) if c.pass_fail for x in span)
+    )
+    bars = []
+    for check, (low, high, delta) in zip(checks, spans, strict=True):
+        reach, change = rates if check.pass_fail else _reach(low, high, delta), change_of(check)
+        bars.append(
+            Bar(
+                _label(check, len(checks) == 1),
+                (-change.value if check.lower_is_better else change.value) / reach,
+                (low / reach, high / reach),
+                change.numbers.change(change.value, change.limits),
+                delta / reach if delta else None,
+                check.verdict,
+            )
+        )
+    return Plot("Change", bars)
+
+
+def _run_plot(check: Check, prefix: str) -> Plot:
+    read = check.corrected or check
+    means = {"Baseline": read.baseline, "Candidate": read.candidate}
+    low, high = min(m.ci[0] for m in means.values()), max(m.ci[1] for m in means.values())
+    middle, reach = (low + high) / 2, _reach((high - low) / 2)
+    bars = [
+        Bar(
+            name,
+            (mean.mean - middle) / reach,
+            ((mean.ci[0] - middle) / reach, (mean.ci[1] - middle) / reach),
+            write.mean_with_interval(check.pass_fail, mean.mean, mean.ci),
+        )
+        for name, mean in means.items()
+    ]
+    return Plot(
+        f"{prefix}Each run", bars, ("lower", "higher"), shows_zero=False, needs_graphics=True
+    )
+
+
+def _slices(check: Check, prefix: str, room: Room) -> list[Block]:
+    shown = check.slices[: room.slices]
+    if not shown:
+        return []
+    sign = -1 if check.lower_is_better else 1
+    reach = _reach(check.delta or 0, *(limit for part in shown for limit in part.ci))
+    rows, bars = [], []
+    for part in shown:
+        numbers = Numbers.fitting(check.pass_fail, part.ci, 0)
+        name, change = quoted(part.name, 40), numbers.change(part.difference, part.ci)
+        rows.append(
+            [
+                name,
+                f"{part.n:,}",
+                change,
+                write.p_value(part.adjusted_p) + " (suspect)" * part.suspect,
+            ]
+        )
+        low, high = sorted(sign * limit / reach for limit in part.ci)
+        delta = check.delta / reach if check.delta else None
+        verdict = "suspect" if part.suspect else None
+        bars.append(Bar(name, sign * part.difference / reach, (low, high), change, delta, verdict))
+    blocks = [
+        Plot("Change by slice", bars, needs_graphics=True),
+        Table(["Slice", "Cases", "Change (interval)", "Adjusted p"], rows),
+        *left_out(len(check.slices) - len(shown), "slices"),
+    ]
+    return [
+        Fold(
+            f"{prefix}{counted(len(check.slices), 'slice')}, worst first",
+            blocks,
+            unfolded=not prefix,
+        )
+    ]
+
+
+def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Block]:
+    total = check.broken + check.fixed
+    if not total:
+        return []
+    words = ("broken", "fixed") if check.pass_fail else ("worse", "better")
+    title = f"{prefix}{check.broken:,} {words[0]}, {check.fixed:,} {words[1]}"
+    if check.flaky:
+        title += f" ({check.flaky:,} of them flaky)"
+    repeats = max(check.runs_per_case) > 1
+
+    def change(case: ChangedCase) -> str:
+        word = words[case.change == "fixed"]
+        if not check.pass_fail:
+            return f"{word}, {case.baseline:.4g} → {case.candidate:.4g}"
+        if case.flaky:
+            return f"flaky, passed {case.baseline:.0%} → {case.candidate:.0%} of runs"
+        return word + " every time" * repeats
+
+    cases = [
+        Case(
+            case.id,
+            case.change,
+            change(case),
+            case.input,
+            case.baseline_output,
+            case.candidate_output,
+        )
+        for case in check.changed_cases[: room.cases]
+    ]
+    return [
+        Fold(
+            title,
+            [CaseList(cases, total - len(cases), min(3, check.broken) * featured)],
+            unfolded=not prefix,
+        )
+    ]

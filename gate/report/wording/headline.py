@@ -1,0 +1,192 @@
+"""A report's first three lines: what happened, why, and what to do."""
+
+from typing import NamedTuple
+
+from gate.model.result import Check, Result
+from gate.model.types import Interval
+from gate.report.wording.numbers import Numbers, about, exact_amount
+from gate.text import counted, listed, quoted
+
+_TITLES = {
+    "no-baseline": "No baseline: there is nothing to compare with yet",
+    "not-stored": "This run was not stored as the baseline",
+    "error": "The gate could not compare the runs",
+    "unfinished": "Cannot tell: a run did not finish",
+    "part-missing": "Cannot tell: part of the eval is missing",
+    "lost-cases": "Cannot tell: lost cases could hide a regression",
+    "few-paired": "Cannot tell: most cases have no partner",
+    "too-few": "Cannot tell: there are too few cases",
+    "judge-changed": "Cannot tell: the judge changed",
+    "grading-changed": "Cannot tell: the grading changed",
+    "not-stopped-by-rule": "Cannot tell: the run is incomplete",
+}
+
+
+class Headline(NamedTuple):
+    what: str
+    why: str
+    action: str
+
+
+class Change(NamedTuple):
+    """The figures that a check's verdict read, and how to write them."""
+
+    value: float
+    limits: Interval
+    gain: Interval  # the limits, turned so that higher is better
+    numbers: Numbers
+
+
+def change_of(check: Check) -> Change:
+    read = check.corrected or check
+    low, high = read.ci
+    sign = -1 if check.lower_is_better else 1
+    numbers = Numbers.fitting(check.pass_fail, read.ci, 0, sign * (check.delta or 0))
+    return Change(read.difference, read.ci, (low, high) if sign > 0 else (-high, -low), numbers)
+
+
+def check_title(check: Check) -> str:
+    name = quoted(check.name, 40)
+    name = f"{quoted(check.statistic)} of {name}" if check.statistic else name
+    return f"{name} in {quoted(check.variant, 40)}" if check.variant else name
+
+
+def leading_check(result: Result) -> Check | None:
+    """Return the check that best explains the verdict."""
+    checks = [check for check in result.checks if not check.advisory] or list(result.checks)
+    explaining = [check for check in checks if check.verdict == result.verdict] or checks
+    return min(explaining, key=_evidence_of_harm, default=None)
+
+
+def _evidence_of_harm(check: Check) -> float:
+    worse = check.difference > 0 if check.lower_is_better else check.difference < 0
+    return check.p_value if worse else 2.0
+
+
+def headline(result: Result) -> Headline:
+    check = leading_check(result)
+    unstored = any(note.code == "not-stored" for note in result.notes)
+    if result.breaches and not unstored:
+        breach = result.breaches[0]
+        if breach.rule == "must-pass":
+            return Headline("A must-pass case did not pass", breach.text, "Fix those cases.")
+        action = "Raise the score, or move `floor` in the policy."
+        return Headline("The score is past its floor", breach.text, action)
+    notes = (*result.notes, *(check.notes if check else ()))
+    doubt = next((note for note in notes if note.level == "doubt"), None)
+    if doubt and result.verdict != "fail":
+        return Headline(_TITLES.get(doubt.code, "Cannot tell"), doubt.text, doubt.fix)
+    if check is None:
+        return Headline(
+            "Nothing was compared", "The report holds no checks.", "Run the gate again."
+        )
+    blocking = [each for each in result.checks if not each.advisory]
+    if result.verdict == "pass" and (len(result.checks) > 1 or not blocking):
+        return _all_passed(result, blocking)
+    lines = _for_check(check, named=len(result.checks) > 1)
+    if result.stopped_early:
+        lines = _stopped(result, check, lines)
+    if len(blocking) > 1:
+        count = sum(each.verdict != "pass" for each in blocking)
+        lines = lines._replace(why=f"{count} of {len(blocking)} checks did not pass. {lines.why}")
+    return lines
+
+
+def _all_passed(result: Result, blocking: list[Check]) -> Headline:
+    advisory = [each.name for each in result.checks if each.advisory and each.verdict != "pass"]
+    why = "No check shows a regression"
+    why += ", and every delta is cleared." if any(c.delta is not None for c in blocking) else "."
+    if not blocking:
+        return Headline(
+            "Passed: no check can block", "Every check is advisory.", "Read the table below."
+        )
+    what = (
+        "The blocking check passed" if len(blocking) == 1 else f"All {len(blocking)} checks passed"
+    )
+    if advisory:
+        why = f"Only advisory checks did not pass: {listed(advisory, 3)}."
+        return Headline(
+            what.replace(" checks", " blocking checks"),
+            why,
+            "Merge, once you have looked at those.",
+        )
+    return Headline(what, why, "Nothing to do. The intervals show what could still be hiding.")
+
+
+def _for_check(check: Check, named: bool) -> Headline:
+    change = change_of(check)
+    numbers, (low, high), delta = change.numbers, change.gain, check.delta
+    moved = numbers.amount(change.value, signed=True)
+    if named or not check.pass_fail:
+        moved = f"{check_title(check)} {moved}"
+    truth = f"The true change is likely {numbers.span(change.limits)}{' points' * check.pass_fail}"
+    loss = "rise" if check.lower_is_better else "drop"
+    size = exact_amount(check.pass_fail, delta or 0)
+    bar = (
+        f"a {loss} under {size}"
+        if delta and delta < 0
+        else f"a gain of over {size}"
+        if delta
+        else "a proven gain"
+    )
+    look = "Look at the broken cases below." if check.broken else "Find what made it worse."
+
+    if check.verdict == "pass":
+        if delta is not None:
+            return Headline(
+                f"Passed: {moved}",
+                f"{truth}. This check requires {bar}, and that is shown.",
+                "Nothing to do.",
+            )
+        if low > 0:
+            return Headline(
+                f"Improved: {moved}", f"{truth}, so the gain is more than noise.", "Nothing to do."
+            )
+        why = f"That is within the noise. A {loss} of up to {numbers.amount(-low)} cannot be ruled out."
+        return Headline(
+            f"No regression shown: {moved}",
+            why,
+            f"Nothing to do, unless a {loss} that size matters: then add cases.",
+        )
+    if check.verdict == "fail":
+        if high < 0 or not delta or delta < 0:
+            beyond = (
+                f"past the {size} that this check tolerates"
+                if delta and delta < 0
+                else "so this is not noise"
+            )
+            return Headline(f"Regression: {moved}", f"{truth}, {beyond}.", look)
+        why = f"{truth}. This check requires {bar}, which is ruled out."
+        return Headline(f"Gain too small: {moved}", why, "Improve the change, or lower `delta`.")
+    what = f"Not proven: {moved}, but the true change could be {numbers.span(change.limits)}"
+    return Headline(
+        what,
+        f"This check requires {bar}, and the cases cannot show that.",
+        _how_to_settle(check, change),
+    )
+
+
+def _how_to_settle(check: Check, change: Change) -> str:
+    gain = -change.value if check.lower_is_better else change.value
+    if check.cases_needed:
+        kind = "cases, in more clusters," if check.clusters else "cases"
+        return f"Add cases: about {about(check.cases_needed)} {kind} would settle it, and you have {check.n:,}."
+    if gain <= (check.delta or 0):
+        return "No number of cases would pass a change of this size: improve it, or relax `delta`."
+    return "Run under more levels of each factor: more cases alone may not settle it."
+
+
+def _stopped(result: Result, check: Check, lines: Headline) -> Headline:
+    """An early verdict is a forecast, which the interval of the cases run need not show yet."""
+    assert result.stopped_early
+    moved = f"{check_title(check)} {change_of(check).numbers.amount(change_of(check).value, signed=True)}"
+    what, ending = {
+        "pass": ("No regression shown" if check.delta is None else "Passed", "pass"),
+        "fail": ("Regression" if (check.delta or 0) <= 0 else "Gain too small", "fail"),
+        "inconclusive": ("Not proven", "be inconclusive"),
+    }[check.verdict]
+    total = counted(result.stopped_early.cases_total, "case")
+    why = f"From the cases so far, a run of all {total} would almost surely {ending}."
+    return Headline(
+        f"{what}: {moved}", why, "Nothing to do." if check.verdict == "pass" else lines.action
+    )

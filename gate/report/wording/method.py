@@ -1,0 +1,115 @@
+"""How a result was measured: the cases, the method and the provenance."""
+
+from collections.abc import Iterator, Sequence
+
+from gate.model.result import Check, Clustering, Provenance, Result
+from gate.report.document import Block, Facts
+from gate.report.wording import numbers as write
+from gate.report.wording.headline import check_title
+from gate.stats.distributions import critical_z
+from gate.text import counted, listed, quoted
+
+
+def measurement_facts(result: Result, checks: Sequence[Check]) -> list[Block]:
+    facts = []
+    for check in checks:
+        prefix = f"{check_title(check)}: " if len(result.checks) > 1 else ""
+        facts += [prefix + fact for fact in _check_facts(check, brief=check is not checks[0])]
+    facts += [note.text for note in result.notes if note.level == "info"][:10]
+    if result.baseline:
+        facts.append(f"Baseline: {provenance_text(result.baseline)}.")
+    facts += [f"Candidate: {provenance_text(each)}." for each in result.candidates[:10]]
+    return [Facts(facts)]
+
+
+def provenance_text(origin: Provenance) -> str:
+    parts = [quoted(origin.source, 200)]
+    about = {
+        "format": None if origin.format == "plain" else origin.format,
+        "model": origin.model,
+        "judge": origin.judge,
+        "dataset": origin.dataset,
+    }
+    return ", ".join(parts + [f"{what} {quoted(value)}" for what, value in about.items() if value])
+
+
+def cluster_text(clusters: Clustering) -> str:
+    return (
+        f"{counted(clusters.count, 'cluster')}: design effect {clusters.design_effect:.1f}, "
+        f"worth {clusters.effective_cases:,.0f} independent cases."
+    )
+
+
+def runs_text(runs: float) -> str:
+    return "1 run" if runs == 1 else f"{runs:.3g} runs"
+
+
+def _check_facts(check: Check, brief: bool) -> Iterator[str]:
+    yield _cases_text(check)
+    if brief:
+        return
+    for reason in ("errored", "removed", "changed", "skipped"):
+        if names := [case.id for case in check.unpaired_cases if case.reason == reason][:3]:
+            more = getattr(check.cases, reason) - len(names)
+            rest = f" and {more:,} more" if more > 0 else ""
+            yield f"{reason.capitalize()}: {listed(names)}{rest}."
+    if check.clusters:
+        yield cluster_text(check.clusters)
+    direction = "; lower is better" * check.lower_is_better
+    yield (
+        f"Method `{check.method}` at {write.confidence(check.confidence)} confidence, "
+        f"p {_equals(check.p_value)}{direction}."
+    )
+    if check.normal_margin is not None and check.unpaired_margin is not None:
+        moved = check.fixed + check.broken
+        z = (
+            check.normal_margin * check.n / moved**0.5
+            if moved
+            else critical_z(1 - check.confidence)
+        )
+        numbers = write.Numbers.fitting(
+            True, (0, 2 * (check.normal_margin or check.unpaired_margin))
+        )
+        yield (
+            f"{z:.2f}·√{moved}/{check.n} = ±{numbers.amount(check.normal_margin)} "
+            f"(±{numbers.bare(check.unpaired_margin)} unpaired); "
+            f"McNemar exact p {_equals(check.mcnemar_p or 0)}"
+            + (", all ignoring clusters." if check.clusters else ".")
+        )
+    if fix := check.corrected:
+        tpr, tnr = (
+            write.mean_with_interval(True, rate.mean, rate.ci) for rate in (fix.tpr, fix.tnr)
+        )
+        judged = write.Numbers.fitting(True, check.ci).change(check.difference, check.ci)
+        yield (
+            f"Corrected for a judge with TPR {tpr} and TNR {tnr}. As judged: "
+            f"{write.percent(check.baseline.mean)} to {write.percent(check.candidate.mean)}, {judged}."
+        )
+    if check.variance_shares:
+        shares = [
+            f"{quoted(name)} {write.percent(share)}"
+            for name, share in check.variance_shares.items()
+        ]
+        yield f"Sources of variance: {', '.join(shares[:10])}."
+    yield from (note.text for note in check.notes if note.level == "info")
+
+
+def _equals(p: float) -> str:
+    return write.p_value(p) if p < 0.001 else f"= {write.p_value(p)}"
+
+
+def _cases_text(check: Check) -> str:
+    counts, (before, after) = check.cases, check.runs_per_case
+    runs = f"{runs_text(after)} each"
+    if f"{before:.3g}" != f"{after:.3g}":
+        runs += f" ({before:.3g} in the baseline)"
+    if not check.paired:
+        return f"{counted(check.n, 'candidate case')} against {counts.removed:,} others, {runs}."
+    others = [
+        f"{count:,} {reason}"
+        for reason in ("errored", "removed", "changed", "skipped", "added")
+        if (count := getattr(counts, reason))
+    ]
+    others += [counted(counts.lost_runs, "lost repeat")] * bool(counts.lost_runs)
+    others += [f"{check.n - counts.paired:,} scored as worst"] * (check.n > counts.paired)
+    return f"{counted(counts.paired, 'paired case')}, {runs}; {', '.join(others) or 'none lost'}."
