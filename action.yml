@@ -1,0 +1,178 @@
+name: Paired Gate
+description: Fail a pull request on a real regression in LLM eval results, and not on noise
+branding:
+  icon: git-pull-request
+  color: blue
+
+# An input that is left empty comes from gate.yaml, or else takes its default.
+inputs:
+  baseline:
+    description: "The results to compare with: a file, folder, glob or git:PATH. Default: the one stored by the default branch"
+  candidate:
+    description: "The results of the change: a file, folder or glob. One to a line"
+  delta:
+    description: "The improvement that the interval must clear: 0 proves a gain, -2pp rules out a 2-point loss, -10% is relative to the baseline. Without it, only a shown regression fails"
+  metric:
+    description: "What to compare. Default: the pass flag or only score. One to a line"
+  lower-is-better:
+    description: For cost, latency and the like. A negative delta still tolerates a worsening
+  method:
+    description: "How the interval is found: score (default), exact, normal or bootstrap"
+  confidence:
+    description: "Two-sided confidence. Default: 0.95"
+  must-pass:
+    description: "Cases that must pass: an id, a tag or field=value. One to a line"
+  floor:
+    description: Fail if the candidate's mean is worse than this
+  id:
+    description: The field that names a case
+  cluster:
+    description: The field that groups related cases, or none
+  slice:
+    description: A field to break the result down by, or none. One to a line
+  variant:
+    description: Which prompt or model in a file of several, by name or number. Baseline first. One to a line
+  missing:
+    description: "Cases the candidate lost: guard (default), fail (score them worst) or ignore"
+  on-inconclusive:
+    description: block (default), or warn to exit 0
+  tried:
+    description: How many variants the candidate was picked from
+  unpaired:
+    description: Compare two runs that have no cases in common
+  judge-counts:
+    description: Correct for judge error, given tp=N,fn=N,tn=N,fp=N
+  judge-labels:
+    description: Correct for judge error, given a file with judge and human columns
+  accept-judge-change:
+    description: Allow a pass although the two runs had different judges
+  factor:
+    description: A field, such as the judge model, whose variance counts. One to a line
+  early-stop:
+    description: Accept a candidate that the seeded stopping rule ended
+  seed:
+    description: Seeds the bootstrap and the early-stop order
+  model:
+    description: "The model, where the files lack it. Twice: baseline, then candidate. One to a line"
+  judge:
+    description: "The judge's version, where the files lack it. Twice: baseline, then candidate. One to a line"
+  dataset:
+    description: "The dataset's version, where the files lack it. Twice: baseline, then candidate. One to a line"
+  case-text:
+    description: "Show inputs and outputs in reports. Default: true"
+  output:
+    description: "Another report to write: .txt, .md, .json or .html. One to a line"
+  comment:
+    description: "When to comment on the PR: on-failure (default in the action), always or never"
+  comment-id:
+    description: Keeps the comments and baselines of several gates apart
+  config:
+    description: "The policy file, or none. Default: gate.yaml if present"
+  token:
+    description: Reads stored baselines and posts the comment
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: pass, fail, inconclusive or error
+    value: ${{ steps.judge.outputs.verdict }}
+  difference:
+    description: Candidate minus baseline, for the first check
+    value: ${{ steps.judge.outputs.difference }}
+  lower:
+    description: The lower limit of that difference
+    value: ${{ steps.judge.outputs.lower }}
+  upper:
+    description: The upper limit of that difference
+    value: ${{ steps.judge.outputs.upper }}
+  report:
+    description: The path of the JSON report
+    value: ${{ steps.judge.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    # With -I, neither the caller's PYTHONPATH nor a gate/ folder of theirs is ever imported.
+    - id: install
+      name: Install into a private environment
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: '"$PYTHON" -I -X utf8 "$GITHUB_ACTION_PATH/gate/action/install.py"'
+
+    - id: judge
+      name: Compare
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        GATE_BASELINE: ${{ inputs.baseline }}
+        GATE_CANDIDATE: ${{ inputs.candidate }}
+        GATE_DELTA: ${{ inputs.delta }}
+        GATE_METRIC: ${{ inputs.metric }}
+        GATE_LOWER_IS_BETTER: ${{ inputs.lower-is-better }}
+        GATE_METHOD: ${{ inputs.method }}
+        GATE_CONFIDENCE: ${{ inputs.confidence }}
+        GATE_MUST_PASS: ${{ inputs.must-pass }}
+        GATE_FLOOR: ${{ inputs.floor }}
+        GATE_ID: ${{ inputs.id }}
+        GATE_CLUSTER: ${{ inputs.cluster }}
+        GATE_SLICE: ${{ inputs.slice }}
+        GATE_VARIANT: ${{ inputs.variant }}
+        GATE_MISSING: ${{ inputs.missing }}
+        GATE_ON_INCONCLUSIVE: ${{ inputs.on-inconclusive }}
+        GATE_TRIED: ${{ inputs.tried }}
+        GATE_UNPAIRED: ${{ inputs.unpaired }}
+        GATE_JUDGE_COUNTS: ${{ inputs.judge-counts }}
+        GATE_JUDGE_LABELS: ${{ inputs.judge-labels }}
+        GATE_ACCEPT_JUDGE_CHANGE: ${{ inputs.accept-judge-change }}
+        GATE_FACTOR: ${{ inputs.factor }}
+        GATE_EARLY_STOP: ${{ inputs.early-stop }}
+        GATE_SEED: ${{ inputs.seed }}
+        GATE_MODEL: ${{ inputs.model }}
+        GATE_JUDGE: ${{ inputs.judge }}
+        GATE_DATASET: ${{ inputs.dataset }}
+        GATE_CASE_TEXT: ${{ inputs.case-text }}
+        GATE_OUTPUT: ${{ inputs.output }}
+        GATE_COMMENT: ${{ inputs.comment }}
+        GATE_COMMENT_ID: ${{ inputs.comment-id }}
+        GATE_CONFIG: ${{ inputs.config }}
+        GATE_TOKEN: ${{ inputs.token }}
+      run: '"$PYTHON" -I -X utf8 -m gate.action judge'
+
+    - id: report
+      name: Upload the report
+      if: steps.judge.outputs.report-artifact != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.judge.outputs.report-artifact }}
+        path: ${{ steps.judge.outputs.folder }}/report
+        overwrite: true
+
+    # Only a re-run may overwrite, so that matrix jobs with one comment-id fail and do not mix.
+    - name: Store the baseline
+      if: steps.judge.outputs.baseline-artifact != ''
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.judge.outputs.baseline-artifact }}
+        path: ${{ steps.judge.outputs.folder }}/baseline.jsonl
+        if-no-files-found: error
+        overwrite: ${{ github.run_attempt != '1' }}
+
+    - name: Comment, and pass or fail
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        GATE_TOKEN: ${{ inputs.token }}
+        GATE_COMMENT: ${{ inputs.comment }}
+        GATE_REPORT: ${{ steps.judge.outputs.report }}
+        GATE_NAME: ${{ steps.judge.outputs.name }}
+        GATE_WHEN: ${{ steps.judge.outputs.comment }}
+        GATE_LINK: ${{ steps.report.outputs.artifact-url }}
+      run: '"$PYTHON" -I -X utf8 -m gate.action finish'

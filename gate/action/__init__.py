@@ -1,0 +1,1 @@
+"""The GitHub Action's steps: `install`, then `judge`, then `finish`."""

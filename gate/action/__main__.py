@@ -1,0 +1,28 @@
+"""Run one of the action's steps: `python -m gate.action judge`."""
+
+import gc
+import os
+import sys
+
+
+def run(step: str) -> int:
+    gc.disable()  # as in the command
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from gate.errors import describe
+    from gate.github.runner import annotate
+
+    try:
+        if step == "judge":
+            from gate.action.judge import judge
+
+            return judge()
+        from gate.action.finish import finish
+
+        return finish()
+    except Exception as error:  # a crash must never look like a regression
+        annotate("error", describe(error))
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(run(sys.argv[1]))
