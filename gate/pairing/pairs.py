@@ -76,6 +76,12 @@ class Pairs:
         return self.scale.pass_fail and bool(most <= 1)
 
     @cached_property
+    def symmetric(self) -> bool:
+        """Whether scores are graded and each case ran as often on both sides."""
+        equal = self.baseline.runs == self.candidate.runs
+        return not self.scale.pass_fail and bool(equal[self.owed & self.usable].all())
+
+    @cached_property
     def unpaired_by_reason(self) -> dict[str, Mask]:
         in_baseline, in_candidate = self.cases.present(0), self.cases.present(1)
         rest = self.in_scope & ~(self.baseline.scored & self.usable)

@@ -58,6 +58,7 @@ def _noise(cases: Cases, metric: Metric, groups: Ints | None, policy: Policy) ->
         noise_in_gains=float(gains.var()),
         discordant=2 * model if scale.pass_fail else None,
         score_range=scale.range,
+        symmetric=not scale.pass_fail,
         alpha=policy.alpha,
     )
     # Nothing lasts between reruns, but a cluster's cases may flip together, which adds noise.
@@ -98,4 +99,5 @@ def _last_minus_first(scores: Floats, case_of_row: Ints, count: int) -> Floats:
     first, last = np.full(count, rows[-1]), np.full(count, rows[0])
     np.minimum.at(first, case_of_row[rows], rows)
     np.maximum.at(last, case_of_row[rows], rows)
-    return np.subtract(scores[last], scores[first], dtype=float)
+    changes: Floats = scores[last] - scores[first]
+    return changes

@@ -134,6 +134,7 @@ def _spread_of(pairs: Pairs, alpha: float) -> tuple[Spread, bool]:
         noise_in_gains=float(np.dot(each, shrinkage)),
         discordant=_discordant(pairs),
         score_range=pairs.scale.range,
+        symmetric=pairs.symmetric,
         alpha=alpha,
     )
     return spread, bool(variances)

@@ -32,6 +32,7 @@ class Spread(Struct, frozen=True, kw_only=True):
     noise: float  # a case's run-to-run variance, both sides together
     discordant: float | None  # with independent pass/fail cases: the share that moves in one run
     score_range: float
+    symmetric: bool
     alpha: float
 
     @classmethod
@@ -44,6 +45,7 @@ class Spread(Struct, frozen=True, kw_only=True):
         noise_in_gains: float,
         discordant: float | None,
         score_range: float,
+        symmetric: bool,
         alpha: float,
     ) -> "Spread":
         clusters = None if groups is None else Clusters.of(gains, groups)
@@ -58,6 +60,7 @@ class Spread(Struct, frozen=True, kw_only=True):
             noise=noise,
             discordant=None if clusters else discordant,
             score_range=score_range,
+            symmetric=symmetric or bool(clusters),  # the clusters' t test has the same power
             alpha=alpha,
         )
 
@@ -75,13 +78,27 @@ class Spread(Struct, frozen=True, kw_only=True):
         """Return the chance that the interval lies above the threshold, or with side −1 below."""
         units = max(cases / self.unit_size - self.surcharge, 1)
         population = self._facing(side, runs, gain)
-        return chance_to_clear(population, side * threshold, units, self.alpha, self.score_range)
+        return chance_to_clear(
+            population,
+            side * threshold,
+            units,
+            self.alpha,
+            self.score_range,
+            self.symmetric and side < 0,
+        )
 
     def cases(
         self, gain: float, threshold: float, power: float, runs: int, side: int = 1
     ) -> int | None:
         population = self._facing(side, runs, gain)
-        units = units_needed(population, side * threshold, self.alpha, power, self.score_range)
+        units = units_needed(
+            population,
+            side * threshold,
+            self.alpha,
+            power,
+            self.score_range,
+            self.symmetric and side < 0,
+        )
         return units and math.ceil(math.ceil(units + self.surcharge) * self.unit_size)
 
     def _facing(self, side: int, runs: int, gain: float) -> Tally:

@@ -22,11 +22,13 @@ class Forecast(Struct, frozen=True):
     def of(cls, certain: Floats, drawn: Floats, unseen: float, moves: Interval) -> "Forecast":
         """Take the values run first on purpose, those drawn at random, and how many remain."""
         seen = Tally.of(drawn)
-        values = np.concatenate((seen.values, moves))
-        likely = Tally(values, np.concatenate((seen.counts, [_PRIOR_MOVES] * 2)))
-        counts = likely.resized(unseen).counts + np.concatenate((seen.counts, [0, 0]))
+        likely = Tally(
+            np.concatenate((seen.values, moves)), np.concatenate((seen.counts, [_PRIOR_MOVES] * 2))
+        )
+        grown = seen.resized(len(drawn) + unseen)
         whole = Tally(
-            np.concatenate((values, certain)), np.concatenate((counts, np.ones(len(certain))))
+            np.concatenate((grown.values, certain)),
+            np.concatenate((grown.counts, np.ones(len(certain)))),
         )
         variance = likely.variance * unseen * (1 + unseen / len(drawn))
         return cls(whole, math.sqrt(variance) / whole.size)
@@ -34,7 +36,9 @@ class Forecast(Struct, frozen=True):
     def chance_positive(self, surplus: float) -> float:
         return normal_cdf(surplus / self.error) if self.error else float(surplus > 0)
 
-    def chances(self, threshold: float, z: float, score_range: float) -> tuple[float, float]:
+    def chances(
+        self, threshold: float, z: float, score_range: float, symmetric: bool
+    ) -> tuple[float, float]:
         """Return the chances that the final interval lies above, and below, the threshold."""
-        low, high = score_limits(self.whole, z, score_range)
+        low, high = score_limits(self.whole, z, score_range, symmetric)
         return self.chance_positive(low - threshold), self.chance_positive(threshold - high)

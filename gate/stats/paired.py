@@ -16,13 +16,11 @@ def count_moves(gains: Floats) -> tuple[int, int]:
     return int(np.count_nonzero(gains > 0)), int(np.count_nonzero(gains < 0))
 
 
-def independent_units(gains: Floats, groups: Ints | None) -> Tally:
-    return Tally.of(gains) if groups is None else Clusters.of(gains, groups).units()
-
-
-def default_estimate(gains: Floats, groups: Ints | None, score_range: float) -> Estimate:
+def default_estimate(
+    gains: Floats, groups: Ints | None, score_range: float, symmetric: bool
+) -> Estimate:
     if groups is None:
-        return score_estimate(Tally.of(gains), score_range)
+        return score_estimate(Tally.of(gains), score_range, symmetric)
     return cluster_estimate(Clusters.of(gains, groups), score_range)
 
 
@@ -32,11 +30,12 @@ def paired_estimate(
     groups: Ints | None,
     *,
     score_range: float,
+    symmetric: bool,
     single_pass_fail: bool,
     resampling: Resampling,
 ) -> Estimate:
     if method == "score":
-        return default_estimate(gains, groups, score_range)
+        return default_estimate(gains, groups, score_range, symmetric)
     if method == "exact":
         return exact_estimate(*count_moves(gains), len(gains))
     units = Clusters(gains, np.ones(len(gains))) if groups is None else Clusters.of(gains, groups)

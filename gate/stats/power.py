@@ -1,6 +1,7 @@
 """How likely the score test is to clear a threshold, and how many units that takes.
 
 A `population` is a tally of the differences that new cases (or clusters) would be drawn from.
+`by_signs` is for the test that finds a loss in symmetric graded scores.
 """
 
 import math
@@ -22,25 +23,35 @@ def pass_fail_population(discordant: float, change: float) -> Tally:
 
 
 def chance_to_clear(
-    population: Tally, threshold: float, units: float, alpha: float, score_range: float
+    population: Tally,
+    threshold: float,
+    units: float,
+    alpha: float,
+    score_range: float,
+    by_signs: bool = False,
 ) -> float:
     """Return the chance that the lower limit lies above the threshold."""
     if _few_moves(population, units):
         return _counted_chance(population, threshold, round(units), alpha)
     if population.mean >= threshold:
-        drift, spread = _drift(population, threshold, score_range)
+        drift, spread = _drift(population, threshold, score_range, by_signs)
     else:
-        drift, spread = _drift(population.mirrored(), -threshold, score_range)
+        drift, spread = _drift(population.mirrored(), -threshold, score_range, by_signs)
         drift = -drift
     surplus = drift * math.sqrt(units) - critical_z(alpha)
     return normal_cdf(surplus / spread) if spread > 1e-9 else float(surplus > 0)
 
 
 def units_needed(
-    population: Tally, threshold: float, alpha: float, power: float, score_range: float
+    population: Tally,
+    threshold: float,
+    alpha: float,
+    power: float,
+    score_range: float,
+    by_signs: bool = False,
 ) -> int | None:
     """Return the units that clear the threshold with that power, or None if no number would."""
-    drift, spread = _drift(population, threshold, score_range)
+    drift, spread = _drift(population, threshold, score_range, by_signs)
     if drift < 1e-7:
         return None
     required = max(critical_z(alpha) + normal_quantile(power) * spread, 0)
@@ -84,7 +95,9 @@ def _counted_chance(population: Tally, threshold: float, cases: int, alpha: floa
     return min(chance, 1.0)
 
 
-def _drift(population: Tally, threshold: float, score_range: float) -> tuple[float, float]:
+def _drift(
+    population: Tally, threshold: float, score_range: float, by_signs: bool
+) -> tuple[float, float]:
     """Return the statistic z's mean at one unit, and its standard deviation at any size.
 
     The usual formula takes that deviation as 1. It is nearer 0.5 when cases only break, so it is
@@ -92,14 +105,17 @@ def _drift(population: Tally, threshold: float, score_range: float) -> tuple[flo
     """
     reach = population.largest_move
     reach = max(reach, score_range) if threshold < 0 else reach
-    lam = tilt(population, threshold, reach)
     gap = population.mean - threshold
+    squares = population.variance + gap**2
+    lam = gap / (squares or 1) if by_signs else tilt(population, threshold, reach)
     if lam * gap < 1e-14:
         return 0.0, 1.0
     shares = population.counts / population.size
     gaps = population.values - threshold
     influence = lam * (gaps - gap)
-    if lam * (reach + threshold) < 1 - 1e-9:  # below its cap, λ varies with the sample too
+    if by_signs:
+        influence = 2 * influence - lam**2 * (gaps**2 - squares)
+    elif lam * (reach + threshold) < 1 - 1e-9:  # below its cap, λ varies with the sample too
         pulls = gaps / (1 + lam * gaps)
         influence = influence + gap * pulls / (shares @ pulls**2)
     drift = math.sqrt(lam * gap)

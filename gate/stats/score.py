@@ -15,25 +15,46 @@ from gate.stats.values import Estimate, Tally
 _OFF_THE_POLE = 1 - 1e-12
 
 
-def score_estimate(tally: Tally, score_range: float) -> Estimate:
-    gain = tally if tally.mean > 0 else tally.mirrored()
-    z_squared = tilt(gain, 0, gain.largest_move) * gain.mean * gain.size
+def score_estimate(tally: Tally, score_range: float, symmetric: bool = False) -> Estimate:
+    """Estimate the mean. `symmetric` says that with no change, d is as likely as −d."""
+    mean = tally.mean
+    if _tests_by_signs(tally, symmetric):
+        z_squared = tally.size * mean**2 / (tally.variance + mean**2)
+    else:
+        gain = tally if mean > 0 else tally.mirrored()
+        z_squared = tilt(gain, 0, gain.largest_move) * abs(mean) * gain.size
     return Estimate(
-        tally.mean,
-        lambda alpha: score_limits(tally, critical_z(alpha), score_range),
-        normal_p(math.sqrt(abs(z_squared))),
+        mean,
+        lambda alpha: score_limits(tally, critical_z(alpha), score_range, symmetric),
+        normal_p(math.sqrt(z_squared)),
     )
 
 
-def score_limits(tally: Tally, z: float, score_range: float) -> Interval:
+def score_limits(tally: Tally, z: float, score_range: float, symmetric: bool = False) -> Interval:
+    def cautious(side: Tally) -> float:
+        return lower_limit(side, z, max(score_range, side.largest_move))
+
     def limit(side: Tally) -> float:
-        # A gain is tested against the moves that were seen. Tolerating a loss must also allow
+        # A change is proven against the moves that were seen. Tolerating a loss must also allow
         # for the rare case that collapses, so that takes the whole range.
         if side.mean > 0 and (proven := lower_limit(side, z, side.largest_move)) > 0:
             return proven
-        return lower_limit(side, z, max(score_range, side.largest_move))
+        return cautious(side)
 
-    return limit(tally), -limit(tally.mirrored())
+    if not _tests_by_signs(tally, symmetric):
+        return limit(tally), -limit(tally.mirrored())
+    spare = tally.size - z * z
+    high = tally.mean + z * math.sqrt(tally.variance / spare) if spare > 0 else 0.0
+    return limit(tally), high if high < 0 else max(high, -cautious(tally.mirrored()))
+
+
+def _tests_by_signs(tally: Tally, symmetric: bool) -> bool:
+    """Whether to test a loss by Σd/√Σd², the variance that flipping signs would give.
+
+    Allowing for an unseen gain as large as the worst loss costs power on heavy-tailed scores, and
+    symmetry makes it needless.
+    """
+    return symmetric and tally.mean < 0 and tally.variance > 1e-12 * tally.mean**2
 
 
 def lower_limit(tally: Tally, z: float, reach: float) -> float:

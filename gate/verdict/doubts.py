@@ -103,7 +103,9 @@ def method_notes(question: Question, decision: Decision, plain_mean: bool) -> It
     groups, moved = sample.candidate.groups, sample.gains != 0
     units = int(np.count_nonzero(moved if groups is None else np.bincount(groups, moved)))
     if units < _FEW_MOVED:
-        limits = default_estimate(sample.gains, groups, pairs.scale.range).limits(decision.alpha)
+        limits = default_estimate(sample.gains, groups, pairs.scale.range, pairs.symmetric).limits(
+            decision.alpha
+        )
         verdict = verdict_of(limits, decision.delta)
         low, high = sorted(pairs.scale.sign * limit for limit in limits)
         factor, unit = (100, " points") if pairs.scale.pass_fail else (1, "")

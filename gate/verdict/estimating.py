@@ -50,6 +50,7 @@ def measure(
             sample.gains,
             sample.candidate.groups,
             score_range=scale.range,
+            symmetric=pairs.symmetric,
             single_pass_fail=pairs.single_pass_fail,
             resampling=resampling,
         )

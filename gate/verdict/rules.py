@@ -41,7 +41,10 @@ def must_pass_breach(comparison: Comparison, questions: list[Question]) -> Breac
         return None
     names = sorted(cases.labels(failed[:_MOST_NAMED], policy.case_text))
     where = f" in {quoted(comparison.variant)}" if comparison.variant else ""
-    text = f"{counted(len(failed), 'must-pass case')} failed or went missing{where}: {listed(names, 5)}."
+    text = (
+        f"{counted(len(failed), 'must-pass case')} failed or went missing{where}: "
+        f"{listed(names, 5)}."
+    )
     return Breach("must-pass", text, tuple(names))
 
 

@@ -22,7 +22,7 @@ def slice_results(pairs: Pairs, slices: dict[str, Ints], alpha: float) -> tuple[
         chosen = position[members]
         if len(chosen := chosen[chosen >= 0]):
             groups = None if pairs.groups is None else pairs.groups[sample.candidate.cases[chosen]]
-            gain = default_estimate(sample.gains[chosen], groups, scale.range)
+            gain = default_estimate(sample.gains[chosen], groups, scale.range, pairs.symmetric)
             parts.append((name, chosen, groups, gain))
     adjusted = holm_adjusted([gain.p_value for *_, gain in parts])
     results = []

@@ -106,7 +106,9 @@ def _chances(question: Question, seen: Mask, certain: Mask, alpha: float) -> Cha
             return None
         baseline = float(pairs.baseline.mean[pairs.owed].mean())
         delta = question.delta(baseline)
-        above, below = gain.chances(delta or 0, z, scale.range)
+        above, below = gain.chances(
+            delta or 0, z, scale.range, pairs.symmetric or groups is not None
+        )
         passes = 1 - below if delta is None else above
         if question.floor is None:
             return passes, below

@@ -75,7 +75,10 @@ def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
         blocked = {c.variant for c in result.checks if c.verdict != "pass" and not c.advisory}
         passing = [name for name in variants if name not in blocked]
         if passing and blocked:
-            yield f"Of {counted(len(variants), 'candidate')}, these pass their checks: {listed(passing, 5)}."
+            yield (
+                f"Of {counted(len(variants), 'candidate')}, these pass their checks: "
+                f"{listed(passing, 5)}."
+            )
     for check in checks:
         prefix = f"{check_title(check)}: " if len(checks) > 1 else ""
         yield from (prefix + note_text(note) for note in check.notes if note.level != "info")
@@ -85,7 +88,8 @@ def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
             on = f" on {check_title(check)}" if len(checks) > 1 else ""
             confirm = part.cases_to_confirm
             yield (
-                f"Slice {quoted(part.name, 40)} may be worse{on}: {moved} over {counted(part.n, 'case')}. "
+                f"Slice {quoted(part.name, 40)} may be worse{on}: {moved} over "
+                f"{counted(part.n, 'case')}. "
                 "That is a suspicion, and does not block"
                 + (
                     f"; about {write.about(confirm)} new cases would confirm it."

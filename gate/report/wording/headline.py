@@ -142,7 +142,10 @@ def _for_check(check: Check, named: bool) -> Headline:
             return Headline(
                 f"Improved: {moved}", f"{truth}, so the gain is more than noise.", "Nothing to do."
             )
-        why = f"That is within the noise. A {loss} of up to {numbers.amount(-low)} cannot be ruled out."
+        why = (
+            f"That is within the noise. A {loss} of up to {numbers.amount(-low)} cannot be "
+            "ruled out."
+        )
         return Headline(
             f"No regression shown: {moved}",
             why,
@@ -170,7 +173,10 @@ def _how_to_settle(check: Check, change: Change) -> str:
     gain = -change.value if check.lower_is_better else change.value
     if check.cases_needed:
         kind = "cases, in more clusters," if check.clusters else "cases"
-        return f"Add cases: about {about(check.cases_needed)} {kind} would settle it, and you have {check.n:,}."
+        return (
+            f"Add cases: about {about(check.cases_needed)} {kind} would settle it, and you "
+            f"have {check.n:,}."
+        )
     if gain <= (check.delta or 0):
         return "No number of cases would pass a change of this size: improve it, or relax `delta`."
     return "Run under more levels of each factor: more cases alone may not settle it."
@@ -179,7 +185,10 @@ def _how_to_settle(check: Check, change: Change) -> str:
 def _stopped(result: Result, check: Check, lines: Headline) -> Headline:
     """An early verdict is a forecast, which the interval of the cases run need not show yet."""
     assert result.stopped_early
-    moved = f"{check_title(check)} {change_of(check).numbers.amount(change_of(check).value, signed=True)}"
+    moved = (
+        f"{check_title(check)} "
+        f"{change_of(check).numbers.amount(change_of(check).value, signed=True)}"
+    )
     what, ending = {
         "pass": ("No regression shown" if check.delta is None else "Passed", "pass"),
         "fail": ("Regression" if (check.delta or 0) <= 0 else "Gain too small", "fail"),

@@ -83,7 +83,8 @@ def _check_facts(check: Check, brief: bool) -> Iterator[str]:
         judged = write.Numbers.fitting(True, check.ci).change(check.difference, check.ci)
         yield (
             f"Corrected for a judge with TPR {tpr} and TNR {tnr}. As judged: "
-            f"{write.percent(check.baseline.mean)} to {write.percent(check.candidate.mean)}, {judged}."
+            f"{write.percent(check.baseline.mean)} to "
+            f"{write.percent(check.candidate.mean)}, {judged}."
         )
     if check.variance_shares:
         shares = [

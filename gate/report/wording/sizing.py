@@ -73,7 +73,8 @@ def _summary(summary: Summary, room: Room) -> Document:
         facts += [f"{name}: {cluster_text(score.clusters)}"] if score.clusters else []
         if true := score.corrected:
             facts.append(
-                f"{name}: {write.mean_with_interval(True, true.mean, true.ci)} once corrected for the judge."
+                f"{name}: {write.mean_with_interval(True, true.mean, true.ci)} once "
+                "corrected for the judge."
             )
     blocks.append(
         Fold("How this was measured", [Facts([*facts, f"Run: {provenance_text(summary.run)}."])])
@@ -104,7 +105,8 @@ def _plan(plan: Plan) -> Document:
             delta = "−" * (plan.delta < 0) + write.exact_amount(is_rate, plan.delta)
             title = f"{cases} can show that {change} {side} a delta of {delta}"
         facts[0] = (
-            f"{percent(plan.power)} power at {level} confidence, with {runs_text(plan.runs)} for each case."
+            f"{percent(plan.power)} power at {level} confidence, with "
+            f"{runs_text(plan.runs)} for each case."
         )
         if plan.design == "unpaired":
             facts.append(
@@ -112,7 +114,8 @@ def _plan(plan: Plan) -> Document:
             )
         if plan.cases_against_known_rate:
             facts.append(
-                f"Against a rate that is known exactly: {counted(plan.cases_against_known_rate, 'case')}."
+                "Against a rate that is known exactly: "
+                f"{counted(plan.cases_against_known_rate, 'case')}."
             )
         if plan.margin:
             facts.append(f"One run's error bar is ±{_amount(True, plan.margin)}.")
@@ -197,7 +200,10 @@ def _cheaper_way(check: CheckPlan) -> str:
     more_runs = f"{runs_text(check.runs_needed)} of today's cases take {calls:,}"
     if calls <= best.calls and check.noise is not None:
         return f"More runs are the cheaper way: {more_runs} calls; {more_cases}."
-    return f"More cases are the cheaper way: {more_cases}; {more_runs}{' at best' * (check.noise is None)}."
+    return (
+        f"More cases are the cheaper way: {more_cases}; "
+        f"{more_runs}{' at best' * (check.noise is None)}."
+    )
 
 
 def _noise(noise: Noise, room: Room) -> Document:
@@ -205,7 +211,10 @@ def _noise(noise: Noise, room: Room) -> Document:
     for metric in noise.metrics[: room.checks]:
         blocks += _metric_noise(metric, noise.confidence, room)
     first = noise.metrics[0]
-    title = f"With nothing changed, {quoted(first.metric, 40)} moves by up to ±{_amount(first.pass_fail, first.noise_floor)}"
+    title = (
+        f"With nothing changed, {quoted(first.metric, 40)} moves by up to "
+        f"±{_amount(first.pass_fail, first.noise_floor)}"
+    )
     return Document(None, title, blocks)
 
 
@@ -213,7 +222,8 @@ def _metric_noise(noise: MetricNoise, confidence: float, room: Room) -> list[Blo
     name, total = quoted(noise.metric, 40), noise.case_variance + noise.model_variance
     facts = [
         f"{name}: over {counted(noise.n, 'case')} at {runs_text(noise.runs_per_case)} each, "
-        f"{write.confidence(confidence)} of reruns differ by less than {_amount(noise.pass_fail, noise.noise_floor)}."
+        f"{write.confidence(confidence)} of reruns differ by less than "
+        f"{_amount(noise.pass_fail, noise.noise_floor)}."
     ]
     if total:
         facts.append(
