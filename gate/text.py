@@ -12,6 +12,8 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
+    if text.replace("\n", "").isprintable():  # several times quicker than the search
+        return text
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

@@ -43,9 +43,10 @@ def as_text(cell: Any) -> str:
 
 def as_texts(column: Column) -> list[str]:
     try:
-        return list(map(str.strip, column))
+        texts = list(map(str.strip, column))
     except TypeError:
         return list(map(str if set(map(type, column)) == {int} else as_text, column))
+    return column if isinstance(column, list) and texts == column else texts  # no second copy
 
 
 def as_labels(cell: Any) -> list[str]:

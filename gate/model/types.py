@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
-Ints: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
+Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 Column: TypeAlias = Sequence[Any]
 Interval: TypeAlias = tuple[float, float]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import accumulate, chain
+from itertools import accumulate
 from operator import and_
 from typing import Any
 
@@ -33,7 +33,7 @@ class Cases(Struct, frozen=True, kw_only=True):
             numbers, firsts = number_texts(keys[0])
             case_of_row, row_of_case = [numbers] * len(keys), [firsts] * len(keys)
         else:
-            numbers, firsts = number_texts(list(chain(*keys)))
+            numbers, firsts = number_texts(*keys)
             case_of_row = np.split(numbers, list(accumulate(map(len, keys[:-1]))))
             row_of_case = [first_rows(each, len(firsts)) for each in case_of_row]
         return cls(

@@ -8,8 +8,9 @@ from typing import IO, TYPE_CHECKING
 
 from gate.errors import GateError
 from gate.model.run import PASS_FLAGS
+from gate.model.types import Column
 from gate.readers.source import LARGEST_FILE, Source
-from gate.readers.table import Table
+from gate.readers.table import Table, extended
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -42,7 +43,9 @@ def delimited_table(source: Source) -> Table:
         return f"{source.name}:{next(islice(numbered(), row, None))[0]}"
 
     width = len(header)
-    columns: list[list[str]] = [[] for _ in header]
+    columns: list[Column] = [[] for _ in header]
+    # Scores take an eighth of the memory as numbers. With other separators 1.234 may be 1,234.
+    packed = header.index("score", 1) if separator == "," and "score" in header[1:] else None
     with source.text() as stream:
         reader = rows_of(stream)
         try:
@@ -53,7 +56,8 @@ def delimited_table(source: Source) -> Table:
                 if not tidy:
                     cells = _tidied(rows, header, lambda row: place(len(columns[0]) + row))
                 for index, column in enumerate(columns):
-                    column += cells[index::width]
+                    more = cells[index::width]
+                    columns[index] = extended(column, _numbers(more) if index == packed else more)
         except csv.Error as error:
             raise _damaged(source, reader.line_num, error) from None
     table = Table(source.name, [name.strip() for name in header], columns, place)
@@ -83,6 +87,13 @@ def _find_header(source: Source) -> tuple[str, list[str]]:
         fix = "expected JSON Lines, JSON, CSV or TSV with id and score, or a harness's result file"
         raise GateError(source.name, "has no header row with two or more columns", fix)
     return max(choices)[1:]
+
+
+def _numbers(cells: list[str]) -> list[float] | list[str]:
+    try:
+        return list(map(float, cells))
+    except ValueError:
+        return cells
 
 
 def _holds_data(row: list[str], header: list[str]) -> bool:

@@ -61,8 +61,8 @@ def run_of(
             fields[_FIELD_NAMES.get(name, name)] = column
         elif name not in scores:
             scores[name], directions[name] = column, True
-    for key, column in columns_of([[row.metadata or {} for row in rows]]).items():
-        fields[f"{metadata_prefix}.{key}"] = column
+    metadata = columns_of([[row.metadata or {} for row in rows]])
+    fields |= {f"{metadata_prefix}.{key}": cells for key, cells in metadata.items()}
     return Run(
         provenance=provenance,
         size=len(rows),

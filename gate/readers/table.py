@@ -1,5 +1,6 @@
 """Named columns out of JSON, in the shapes that scripts and pandas write it."""
 
+from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from gate.errors import GateError
+from gate.model.types import Column
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.source import Source
 
@@ -14,20 +16,20 @@ from gate.readers.source import Source
 class Table(Struct, frozen=True):
     name: str
     header: list[str]  # names may repeat
-    columns: list[list[Any]]
+    columns: Sequence[Column]
     place: Callable[[int], str]
 
     @property
     def size(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    def by_name(self) -> dict[str, list[Any]]:
+    def by_name(self) -> dict[str, Column]:
         return dict(zip(self.header, self.columns, strict=True))
 
 
-def columns_of(batches: Iterable[Sequence[Mapping[Any, Any]]]) -> dict[Any, list[Any]]:
+def columns_of(batches: Iterable[Sequence[Mapping[Any, Any]]]) -> dict[Any, Column]:
     """Turn batches of rows into columns, with None where a row lacks a key."""
-    columns: dict[Any, list[Any]] = {}
+    columns: dict[Any, Column] = {}
     size = 0
     for rows in batches:
         # Most batches have just the keys of the last, which their lengths and lookups confirm.
@@ -41,10 +43,22 @@ def columns_of(batches: Iterable[Sequence[Mapping[Any, Any]]]) -> dict[Any, list
                     _refuse_too_wide(len(columns), size + len(rows))
                     columns[key] = [None] * size
             cells = [[row.get(key) for row in rows] for key in columns]
-        for column, more in zip(columns.values(), cells, strict=True):
-            column += more
+        for (key, column), more in zip(columns.items(), cells, strict=True):
+            columns[key] = extended(column, more)
         size += len(rows)
     return columns
+
+
+def extended(column: Any, more: list[Any]) -> Any:
+    """Keep a column of nothing but floats packed, in a quarter of the memory."""
+    packed = isinstance(column, array)
+    if (packed or not column) and set(map(type, more)) == {float}:
+        column = column or array("d")
+        column.fromlist(more)
+        return column
+    column = column.tolist() if packed else column
+    column += more
+    return column
 
 
 def _refuse_too_wide(width: int, size: int) -> None:
@@ -92,5 +106,5 @@ def _rows_in(document: Any) -> list[Any]:
     return [document]
 
 
-def _table(name: str, columns: dict[Any, list[Any]], place: Callable[[int], str]) -> Table:
+def _table(name: str, columns: dict[Any, Column], place: Callable[[int], str]) -> Table:
     return Table(name, [str(key) for key in columns], list(columns.values()), place)

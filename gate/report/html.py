@@ -1,8 +1,8 @@
 """A document as one self-contained HTML page."""
 
-import re
 from base64 import b64encode
 from hashlib import sha256
+from itertools import groupby
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -11,7 +11,6 @@ from gate.report.document import Document, Room
 
 ROOM = Room(checks=1_000, detailed_checks=50, slices=1_000, cases=10_000)
 _TEMPLATES = Path(__file__).with_name("templates")
-_WORDS = re.compile(r"\w+|\W")
 
 
 def html(document: Document) -> str:
@@ -43,17 +42,19 @@ def differences(text: str, other: str | None) -> list[str]:
     """
     if other is None or text == other:
         return [text]
-    words, others = _WORDS.findall(text), _WORDS.findall(other)
+    joint = " " if text.count(" ") * 30 >= len(text) else ""  # some scripts use no spaces
+    words, others = (each.split(" ") if joint else list(each) for each in (text, other))
     shortest = min(len(words), len(others))
     start = next((i for i in range(shortest) if words[i] != others[i]), shortest)
     end = next((i for i in range(shortest - start) if words[~i] != others[~i]), shortest - start)
     middle, known = words[start : len(words) - end], set(others[start : len(others) - end])
     if known.issuperset(middle):  # the same words in another order
         known = set()
-    pieces = ["".join(words[:start])]
-    for word in middle:
-        is_marked = len(pieces) % 2 == 0
-        if not word.isspace() and (word not in known) != is_marked:
-            pieces.append("")
-        pieces[-1] += word
-    return [*pieces, *[""] * (len(pieces) % 2), "".join(words[len(words) - end :])]
+    pieces = [joint.join([*words[:start], ""])]
+    for is_known, run in groupby(middle, known.__contains__):
+        if is_known:
+            pieces[-1] += joint.join([*run, ""])
+        else:
+            pieces += [joint.join(run), joint]
+    pieces[-1] += joint.join(words[len(words) - end :])
+    return pieces if end else [*pieces[:-1], pieces[-1].removesuffix(joint)]

@@ -7,6 +7,8 @@ unseen case that fell as far as −reach. The statistic is z² = λ·Σy.
 
 import math
 
+import numpy as np
+
 from gate.model.types import Interval
 from gate.stats.distributions import critical_z, normal_p
 from gate.stats.roots import newton
@@ -72,9 +74,11 @@ def lower_limit(tally: Tally, z: float, reach: float) -> float:
     squares = counts * deviations * deviations
 
     def excess(t: float) -> tuple[float, float]:
-        weights = 1 / (1 + t * deviations).clip(1e-15)
+        weights = t * deviations  # then in place: a million values make large temporaries
+        weights += 1
+        np.reciprocal(np.maximum(weights, 1e-15, out=weights), out=weights)
         first = float(squares @ weights)
-        second = float(squares @ (weights * weights))
+        second = float(squares @ np.square(weights, out=weights))
         root = math.sqrt(first)
         return t * root - z, (first + second) / (2 * root)
 

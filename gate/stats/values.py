@@ -44,7 +44,7 @@ class Tally(Struct, frozen=True):
         return Tally(-self.values, self.counts)
 
     def resized(self, size: float) -> "Tally":
-        return Tally(self.values, self.counts * (size / self.size))
+        return self if size == self.size else Tally(self.values, self.counts * (size / self.size))
 
 
 class Estimate(Struct, frozen=True):

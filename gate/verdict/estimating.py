@@ -87,7 +87,7 @@ def _factor(pairs: Pairs, field: str) -> Factor:
 
     def table(side: int, level: Ints, scores: Floats) -> Floats:
         scored = ~np.isnan(scores)
-        cells = (cases.case_of_row[side] * levels + level)[scored]
+        cells = (cases.case_of_row[side].astype(np.int64) * levels + level)[scored]
         counts = np.bincount(cells, minlength=cases.count * levels)
         means = np.bincount(cells, scores[scored], len(counts)) / np.where(counts, counts, np.nan)
         return means.reshape(-1, levels)[pairs.sample.candidate.cases]

@@ -22,8 +22,19 @@ from gate.verdict.order import Order, seeded_order
 from gate.verdict.questions import Comparison, Question
 from gate.verdict.rules import must_pass_breach
 
-# The chance of being wrong that is accepted at one look, for each verdict.
-_RISK = {"pass": 0.006, "fail": 0.006, "inconclusive": 0.01}
+
+class _Risks(Struct, frozen=True):
+    """The chance of being wrong that is accepted at one look, for each verdict."""
+
+    passing: float
+    failing: float
+
+
+# Strictest where a mistake would add to a promised error rate: a false block without a delta, a
+# false pass with one. The values were tuned by simulation.
+_WITHOUT_DELTA = _Risks(passing=0.015, failing=0.008)
+_WITH_DELTA = _Risks(passing=0.003, failing=0.02)
+_RISK_OF_INCONCLUSIVE = 0.03
 
 
 class Chances(Struct, frozen=True):
@@ -66,13 +77,20 @@ def look(comparison: Comparison, order: Order, cases_run: int) -> Settled | None
         if (found := _chances(question, seen, certain, policy.alpha / shares)) is None:
             return None
         chances.append(found)
-    blocking = [c for c, each in zip(chances, questions, strict=True) if not each.advisory]
-    not_pass = [1 - min(each.passes, each.passes_guard) for each in blocking]
-    fails = [each.fails for each in blocking]
+    blocking = [
+        (
+            1 - min(found.passes, found.passes_guard),
+            found.fails,
+            _WITH_DELTA if each.typed_delta else _WITHOUT_DELTA,
+        )
+        for found, each in zip(chances, questions, strict=True)
+        if not each.advisory
+    ]
+    any_fails = sum(fails for _, fails, _ in blocking)
     settled = (
-        sum(not_pass) <= _RISK["pass"]
-        or 1 - max(fails) <= _RISK["fail"]
-        or 1 - max(not_pass) + sum(fails) <= _RISK["inconclusive"]
+        sum(blocks / risk.passing for blocks, _, risk in blocking) <= 1
+        or any(1 - fails <= risk.failing for _, fails, risk in blocking)
+        or any(1 - blocks + any_fails <= _RISK_OF_INCONCLUSIVE for blocks, _, _ in blocking)
         or must_pass_breach(comparison, questions)
     )
     return Settled(seen, cases_run, total, chances) if settled else None
