@@ -49,7 +49,7 @@ def simulate(size, delta, flips, change, seed):
 
 
 def study(starmap, suite, draws):
-    size, delta, _ = suite
+    delta = suite[1]
     random = seeded(suite)
     changes = random.choice([0, 1, -1], draws, p=[0.6, 0.2, 0.2]) * random.uniform(0.05, 0.1, draws)
     shares, stopped, whole = map(

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 import numpy as np
@@ -57,9 +58,14 @@ def as_labels(cell: Any) -> list[str]:
     return list(dict.fromkeys(filter(None, map(as_text, items))))
 
 
+def normalised(text: str) -> str:
+    """Undo differences that nobody can see: how accents are composed, and no-break spaces."""
+    return text if text.isascii() else normalize("NFC", text).replace("\xa0", " ")
+
+
 def fingerprint(cell: Any) -> str:
     """Return text that is short, starts readably and is equal only for equal cells."""
-    text = as_text(cell).replace("\r\n", "\n")
+    text = normalised(as_text(cell)).replace("\r\n", "\n")
     if len(text) <= FINGERPRINT_LENGTH:
         return text
     from hashlib import sha256

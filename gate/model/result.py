@@ -3,7 +3,7 @@
 These classes are the JSON report's schema: a field here is a key there.
 """
 
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,7 @@ from msgspec import Struct
 from gate.model.types import Interval, Method
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
 EXIT_CODES = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
 
@@ -49,15 +50,15 @@ class Mean(Struct, frozen=True):
 class Accounting(Struct, frozen=True):
     """Every case of either side is counted exactly once, in the first seven fields."""
 
-    paired: int
-    added: int
-    removed: int
-    errored: int
-    skipped: int
-    changed: int  # same id, another input or expected answer
-    not_applicable: int  # outside the check's slice, or never scored on its metric
-    lost: int  # of all those, the cases that only the baseline scored
-    lost_runs: int  # candidate runs lost among the repeats of paired cases
+    paired: Count
+    added: Count
+    removed: Count
+    errored: Count
+    skipped: Count
+    changed: Count  # same id, another input or expected answer
+    not_applicable: Count  # outside the check's slice, or never scored on its metric
+    lost: Count  # of all those, the cases that only the baseline scored
+    lost_runs: Count  # candidate runs lost among the repeats of paired cases
 
 
 class ChangedCase(Struct, frozen=True, gc=False):
@@ -77,7 +78,7 @@ class UnpairedCase(Struct, frozen=True):
 
 
 class Clustering(Struct, frozen=True):
-    count: int
+    count: Count
     design_effect: float
     effective_cases: float
     standard_error: float | None  # CR2; none with a single cluster
@@ -86,7 +87,7 @@ class Clustering(Struct, frozen=True):
 
 class Slice(Struct, frozen=True):
     name: str
-    n: int
+    n: Count
     baseline: float
     candidate: float
     difference: float
@@ -94,7 +95,7 @@ class Slice(Struct, frozen=True):
     p_value: float
     adjusted_p: float
     suspect: bool
-    cases_to_confirm: int | None
+    cases_to_confirm: Count | None
 
 
 class JudgeCorrection(Struct, frozen=True):
@@ -123,19 +124,19 @@ class Check(Struct, frozen=True, kw_only=True):
     pass_fail: bool
     paired: bool
     statistic: str | None
-    n: int
+    n: Count
     baseline: Mean
     candidate: Mean
     difference: float
     ci: Interval
     p_value: float
-    fixed: int
-    broken: int
-    flaky: int  # of the fixed and broken
+    fixed: Count
+    broken: Count
+    flaky: Count  # of the fixed and broken
     normal_margin: float | None
     unpaired_margin: float | None
     mcnemar_p: float | None
-    cases_needed: int | None
+    cases_needed: Count | None
     runs_per_case: tuple[float, float]  # baseline, candidate
     clusters: Clustering | None
     corrected: JudgeCorrection | None  # if present, the verdict reads this
@@ -158,8 +159,8 @@ class Breach(Struct, frozen=True):
 class Stop(Struct, frozen=True):
     """A run that ended early. Its verdicts forecast those of the whole suite."""
 
-    cases_run: int
-    cases_total: int
+    cases_run: Count
+    cases_total: Count
     seed: int
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from gate.model.cells import as_text
+from gate.model.cells import as_text, normalised
 from gate.model.result import Note
 from gate.model.run import LABEL, POSITION, TASK, Run
 from gate.model.types import Ints, Mask
@@ -29,11 +29,14 @@ class Cases(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def keyed(cls, runs: Sequence[Run], keys: Sequence[list[str]], by_content: bool) -> "Cases":
-        if all(each == keys[0] for each in keys[1:]):
-            numbers, firsts = number_texts(keys[0])
+        texts = [
+            each if all(map(str.isascii, each)) else list(map(normalised, each)) for each in keys
+        ]
+        if all(each == texts[0] for each in texts[1:]):
+            numbers, firsts = number_texts(texts[0])
             case_of_row, row_of_case = [numbers] * len(keys), [firsts] * len(keys)
         else:
-            numbers, firsts = number_texts(*keys)
+            numbers, firsts = number_texts(*texts)
             case_of_row = np.split(numbers, list(accumulate(map(len, keys[:-1]))))
             row_of_case = [first_rows(each, len(firsts)) for each in case_of_row]
         return cls(

@@ -49,7 +49,7 @@ def _required(cases: Cases, field: str) -> tuple[Ints, list[str]]:
 
 
 def cluster_of_cases(cases: Cases, field: str | None) -> Ints | None:
-    """Return each case's cluster, or None if every case stands alone."""
+    """Return each case's cluster, or None if no case has one."""
     if field == "none":
         return None
     found = _required(cases, field) if field else _labels_of_cases(cases, "cluster")
@@ -57,7 +57,7 @@ def cluster_of_cases(cases: Cases, field: str | None) -> Ints | None:
         return None
     groups, names = found
     alone = np.flatnonzero(groups == 0)
-    if len(names) - 1 + len(alone) == cases.count:
+    if len(alone) == cases.count:
         return None
     groups[alone] = len(names) + np.arange(len(alone))
     return groups

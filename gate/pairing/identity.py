@@ -54,7 +54,10 @@ def _identify(runs: Sequence[Run], policy: Policy, optional: bool) -> Cases:
         return _by_confirmed_position(by_input) or by_input
     if optional and "trial" not in runs[0].fields:  # with nothing to pair, a row can be a case
         return Cases.keyed(runs, [[f"row {row + 1}" for row in range(runs[0].size)]], False)
-    lacking = next((run for run, each in zip(runs, ids, strict=True) if not each), runs[0])
+    inputs = [run.fields.get("input") for run in runs]
+    if all(inputs) and not all(all(as_texts(column or ())) for column in inputs):
+        return _refuse_blank(runs, inputs, "input")
+    lacking = min(runs, key=lambda run: ("id" in run.fields, "input" in run.fields))
     raise GateError(lacking.source, "its cases cannot be told apart", ask_for_id(lacking))
 
 
@@ -82,7 +85,9 @@ def _refuse_blank(runs: Sequence[Run], columns: Sequence[Column | None], name: s
         for row, cell in enumerate(column or ())
         if not as_text(cell)
     )
-    raise GateError(run.place(row), f"{name} is empty", "give every row one")
+    raise GateError(
+        run.place(row), f"{name} is empty", "give every row one, or set id to another field"
+    )
 
 
 def _within_tasks(runs: Sequence[Run], keys: list[list[str]]) -> list[list[str]]:

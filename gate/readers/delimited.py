@@ -71,9 +71,11 @@ def _reader(stream: IO[str], separator: str, strict: bool) -> "Reader":
 
 def _find_header(source: Source) -> tuple[str, list[str]]:
     """Find the separator, and the header below any title: the row that is most like one."""
+    with source.text() as stream:
+        opening = stream.read(2**18)
     choices = []
     for separator in ",\t;|":
-        rows = islice(_reader(io.StringIO(source.head, newline=""), separator, strict=False), 30)
+        rows = islice(_reader(io.StringIO(opening, newline=""), separator, strict=False), 30)
         for index, row in enumerate(rows):
             names = [cell.strip().lower() for cell in row if cell.strip()]
             if len(names) > 1:

@@ -37,7 +37,12 @@ _BY_JSON_KEYS = (
 _BY_COLUMNS: tuple[tuple[str, Callable[[list[str]], bool]], ...] = (
     ("promptfoo_csv", lambda names: any(name.startswith("[") and "] " in name for name in names)),
     ("mlflow", lambda names: "trace_id" in names and any(n.endswith("/value") for n in names)),
-    ("ragas", lambda names: "user_input" in names and not {"id", "score"} & set(names)),
+    (
+        "ragas",
+        lambda names: (
+            "user_input" in map(plain.usual_name, names) and not {"id", "score"} & set(names)
+        ),
+    ),
 )
 
 
@@ -57,6 +62,8 @@ def read_source(source: Source) -> Run:
         raise GateError(source.name, "is empty", "check that the eval ran and wrote its results")
     if re.match(r'\{|\[\s*([]\[{"]|[\d.]+\s*,|$)', source.head):  # a CSV header may start with [
         return read_table(json_table(source))
+    if re.match(r'[`#/].*\n\s{0,9}\[?\s{0,9}\{\s*"', source.head):
+        raise GateError(f"{source.name}:1", "has a comment or a fence before its JSON", "remove it")
     from gate.readers.delimited import delimited_table
 
     return read_table(delimited_table(source))

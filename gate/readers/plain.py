@@ -1,6 +1,7 @@
 """Plain result files: one row is one run of one case."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from gate.errors import GateError
@@ -47,17 +48,23 @@ def read(table: Table) -> Run:
     )
 
 
+def usual_name(typed: str) -> str:
+    return typed.strip().lower().replace(" ", "_")
+
+
 def _named_columns(table: Table) -> dict[str, Column]:
     fields: dict[str, Column] = {}
     for typed, column in zip(table.header, table.columns, strict=True):
-        usual = typed.strip().lower().replace(" ", "_")
+        usual = usual_name(typed)
         name = usual if usual in _KNOWN else typed.strip()
         if not name or name.startswith("Unnamed: "):  # pandas' row numbers
             continue
         if name in fields:
             raise GateError(table.name, f"two columns are named {quoted(name)}", "rename one")
         fields[name] = column
-        if name not in _TEXT_FIELDS and isinstance(_first_filled(column), Mapping):
+        if name not in _TEXT_FIELDS and any(
+            isinstance(cell, Mapping) for cell in _filled(column, 1)
+        ):
             rows = [cell if isinstance(cell, Mapping) else {} for cell in column]
             fields |= {f"{name}.{key}": cells for key, cells in columns_of([rows]).items()}
     for alias, name in _ALIASES.items():
@@ -71,9 +78,10 @@ def _is_metric(name: str, fields: Mapping[str, Column]) -> bool:
         return False
     if name in ("score", "pass", "passed"):
         return True  # whatever it holds, so that a bad value is reported and not passed over
-    first = _first_filled(fields[name])
-    return name in PASS_FLAGS if first is None else as_score(first) is not None
+    # By majority, so that one bad cell is reported and does not hide the metric.
+    readable = [as_score(cell) is not None for cell in _filled(fields[name], 9)]
+    return 2 * sum(readable) > len(readable) if readable else name in PASS_FLAGS
 
 
-def _first_filled(column: Column) -> Any:
-    return next((cell for cell in column if cell is not None and as_text(cell)), None)
+def _filled(column: Column, most: int) -> list[Any]:
+    return list(islice((cell for cell in column if cell is not None and as_text(cell)), most))

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 from gate.report.bars import plot_lines
 from gate.report.document import (
@@ -55,7 +56,7 @@ def _block(block: Block) -> Iterator[str]:
         case Plot(needs_graphics=False):
             yield "\n".join(["```text", *plot_lines(block, 40), "```"])
         case CaseList(cases, count):
-            yield "\n".join(map(_case, cases))
+            yield "\n".join(_case_lines(cases))
             yield from (part for each in left_out(count, "cases") for part in _block(each))
         case Fold(title, [CaseList(cases, count, featured)]) if featured:
             yield f"**{_prose(title)}**"
@@ -72,6 +73,14 @@ def _block(block: Block) -> Iterator[str]:
             yield f"<details><summary>{parts}</summary>"
             yield from (part for each in blocks for part in _block(each))
             yield "</details>"
+
+
+def _case_lines(cases: Sequence[Case]) -> Iterator[str]:
+    if any(case.input or case.before or case.after for case in cases):
+        yield from map(_case, cases)
+        return
+    for change, alike in groupby(cases, lambda case: case.change):
+        yield f"- {_prose(change)}: {', '.join(quoted(case.label) for case in alike)}"
 
 
 def _case(case: Case) -> str:

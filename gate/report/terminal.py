@@ -1,5 +1,6 @@
 """A document as text for a terminal or a log, 80 columns wide."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from unicodedata import east_asian_width
@@ -21,7 +22,7 @@ from gate.report.document import (
 )
 from gate.text import one_line, printable
 
-ROOM = Room(checks=40, detailed_checks=2, slices=6, cases=5)
+ROOM = Room(checks=40, detailed_checks=1, slices=6, cases=5)
 _WIDTH = 80
 _COLOURS = {"pass": "32", "fail": "31", "inconclusive": "33", "error": "31"}
 _ASCII = str.maketrans(
@@ -96,13 +97,16 @@ class Terminal(Struct, frozen=True):
             yield from self._block(block, indent)
 
     def _wrapped(self, text: str, lead: str = "") -> list[str]:
-        return textwrap.wrap(
-            self._plain(text),
+        # A setting such as `missing: ignore` stays on one line.
+        joined = re.sub(r"`[^`]*`", lambda code: _unbreakable(code[0]), self._plain(text))
+        lines = textwrap.wrap(
+            joined,
             _WIDTH,
             initial_indent=lead,
             subsequent_indent=" " * len(lead),
             break_on_hyphens=False,
         )
+        return [line.replace("\0", " ") for line in lines]
 
     def _plain(self, text: str) -> str:
         text = printable(text)
@@ -118,6 +122,10 @@ class Terminal(Struct, frozen=True):
 
     def _styled(self, text: str, code: str) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if self.colour else text
+
+
+def _unbreakable(code: str) -> str:
+    return code.replace(" ", "\0") if len(code) < 40 else code
 
 
 def _width(text: str) -> int:

@@ -57,7 +57,8 @@ def _noise(cases: Cases, metric: Metric, groups: Ints | None, policy: Policy) ->
         noise=2 * model,
         noise_in_gains=float(gains.var()),
         discordant=2 * model if scale.pass_fail else None,
-        score_range=scale.range,
+        scores=scores,
+        lower_is_better=scale.lower_is_better,
         symmetric=not scale.pass_fail,
         alpha=policy.alpha,
     )

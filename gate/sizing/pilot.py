@@ -133,7 +133,8 @@ def _spread_of(pairs: Pairs, alpha: float) -> tuple[Spread, bool]:
         noise=sum(each),
         noise_in_gains=float(np.dot(each, shrinkage)),
         discordant=_discordant(pairs),
-        score_range=pairs.scale.range,
+        scores=np.concatenate((pairs.baseline.row_scores, pairs.candidate.row_scores)),
+        lower_is_better=pairs.scale.lower_is_better,
         symmetric=pairs.symmetric,
         alpha=alpha,
     )

@@ -1,11 +1,13 @@
 """How much cases differ between two runs, and so how the gate would behave at another size."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from msgspec import Struct
 
 from gate.model.types import Floats, Ints
+from gate.pairing.folding import Scale
 from gate.stats.clusters import Clusters
 from gate.stats.power import chance_to_clear, pass_fail_population, units_needed
 from gate.stats.values import Tally
@@ -31,7 +33,7 @@ class Spread(Struct, frozen=True, kw_only=True):
     lasting: float  # the part of a unit's variance that repeats do not shrink
     noise: float  # a case's run-to-run variance, both sides together
     discordant: float | None  # with independent pass/fail cases: the share that moves in one run
-    score_range: float
+    range_at: Callable[[int], float]  # the range of scores that so many rows would show
     symmetric: bool
     alpha: float
 
@@ -44,7 +46,8 @@ class Spread(Struct, frozen=True, kw_only=True):
         noise: float,
         noise_in_gains: float,
         discordant: float | None,
-        score_range: float,
+        scores: Floats,
+        lower_is_better: bool,
         symmetric: bool,
         alpha: float,
     ) -> "Spread":
@@ -52,6 +55,14 @@ class Spread(Struct, frozen=True, kw_only=True):
         shape = clusters.linearised() if clusters else Tally.of(gains)
         size = len(gains) / shape.size
         variance = shape.variance * shape.size / max(shape.size - 1, 1)
+        ordered, scale = np.sort(scores[~np.isnan(scores)]), Scale.of([scores], lower_is_better)
+
+        def range_at(rows: int) -> float:
+            # About the expected rank of an extreme, a little further out as it varies.
+            rank = int(len(ordered) * 0.5 / rows)
+            extremes = ordered[[rank, -1 - rank]]
+            return scale.range if scale.is_share else Scale.of([extremes], lower_is_better).range
+
         return cls(
             shape=shape,
             unit_size=size,
@@ -59,7 +70,7 @@ class Spread(Struct, frozen=True, kw_only=True):
             lasting=max(0.0, variance - noise_in_gains / size),
             noise=noise,
             discordant=None if clusters else discordant,
-            score_range=score_range,
+            range_at=range_at,
             symmetric=symmetric or bool(clusters),  # the clusters' t test has the same power
             alpha=alpha,
         )
@@ -77,29 +88,27 @@ class Spread(Struct, frozen=True, kw_only=True):
     def chance(self, gain: float, threshold: float, cases: int, runs: int, side: int = 1) -> float:
         """Return the chance that the interval lies above the threshold, or with side −1 below."""
         units = max(cases / self.unit_size - self.surcharge, 1)
-        population = self._facing(side, runs, gain)
+        population, by_signs = self._facing(side, runs, gain), self.symmetric and side < 0
+        score_range = self.range_at(2 * cases * runs)
         return chance_to_clear(
-            population,
-            side * threshold,
-            units,
-            self.alpha,
-            self.score_range,
-            self.symmetric and side < 0,
+            population, side * threshold, units, self.alpha, score_range, by_signs
         )
 
     def cases(
         self, gain: float, threshold: float, power: float, runs: int, side: int = 1
     ) -> int | None:
-        population = self._facing(side, runs, gain)
-        units = units_needed(
-            population,
-            side * threshold,
-            self.alpha,
-            power,
-            self.score_range,
-            self.symmetric and side < 0,
-        )
-        return units and math.ceil(math.ceil(units + self.surcharge) * self.unit_size)
+        population, by_signs = self._facing(side, runs, gain), self.symmetric and side < 0
+        cases, score_range = 10**9, None
+        for _ in range(5):  # fewer cases show a smaller range, which in turn needs fewer cases
+            if score_range == (score_range := self.range_at(2 * cases * runs)):
+                break
+            units = units_needed(
+                population, side * threshold, self.alpha, power, score_range, by_signs
+            )
+            if units is None:
+                return None
+            cases = math.ceil(math.ceil(units + self.surcharge) * self.unit_size)
+        return cases
 
     def _facing(self, side: int, runs: int, gain: float) -> Tally:
         population = self.population(runs, gain)

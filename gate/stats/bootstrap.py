@@ -27,7 +27,7 @@ def bootstrap_mean(units: Clusters, resampling: Resampling) -> Estimate:
     """Resample whole clusters. Independent cases are clusters of one."""
     random = np.random.default_rng(resampling.seed)
     # One complex number holds a total and a size, so that they sort and are drawn together.
-    ordered = np.sort(units.totals.round(15) + 1j * units.sizes)
+    ordered = np.sort(units.totals + 1j * units.sizes)
     kinds, counts = np.unique(ordered, return_counts=True)
     by_kind = len(kinds) * 10 < units.count  # then drawing how many of each kind is quicker
     width = len(kinds) if by_kind else units.count

@@ -126,5 +126,5 @@ def _answer(responses: Any) -> Any:
     try:
         likelihoods = [float(response[0]) for response in responses if isinstance(response, list)]
         return f"choice {likelihoods.index(max(likelihoods))}"
-    except (TypeError, ValueError, IndexError):
+    except (TypeError, ValueError, IndexError, OverflowError):
         return responses

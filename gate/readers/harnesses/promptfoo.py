@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from msgspec import Raw, Struct, field
+from msgspec.structs import astuple
 
 from gate.model.result import Provenance
 from gate.model.run import Run
@@ -83,12 +84,20 @@ class _Result(Struct, rename="camel"):
     latency_ms: float | None = None
 
 
+class _Stats(Struct):
+    successes: int = 0
+    failures: int = 0
+    errors: int = 0
+
+
 class _Summary(Struct):
     results: list[_Result]
+    stats: _Stats = field(default_factory=_Stats)
 
 
 def read(source: Source) -> Run:
-    results = _results(source)
+    summary = _summary(source)
+    results, stated = summary.results, sum(astuple(summary.stats))
     # Rows are in the order that they finished, but the first column is the baseline.
     results.sort(key=lambda result: result.prompt_idx or 0)
     variants = _variant_names(results)
@@ -105,16 +114,19 @@ def read(source: Source) -> Run:
         model=summarise(dict.fromkeys(result.provider.id for result in results)),
         judge=summarise(sorted(judges)),
     )
-    return run_of(rows, provenance, default_metrics=["pass"])
+    unfinished = f"it holds {len(rows):,} of {stated:,} results" if len(rows) < stated else None
+    return run_of(rows, provenance, default_metrics=["pass"], unfinished=unfinished)
 
 
-def _results(source: Source) -> list[_Result]:
+def _summary(source: Source) -> _Summary:
     if "success" in source.members:
         with source.text() as stream:
-            return [row for rows in decode_lines(stream, _Result, source.name) for row in rows]
+            return _Summary(
+                [row for rows in decode_lines(stream, _Result, source.name) for row in rows]
+            )
     if "version" in source.members:  # the Node API writes no outer wrapper
-        return decode(source.members["results"], list[_Result], source.name)
-    return decode(source.members["results"], _Summary, source.name).results
+        return decode(source.whole_text(), _Summary, source.name)
+    return decode(source.members["results"], _Summary, source.name)
 
 
 def _row(result: _Result, variant: str, name: str) -> Row:

@@ -17,7 +17,9 @@ def read(table: Table) -> Run:
     starts = [index for index in starts if header[index].startswith("[")]
     if not starts:
         raise GateError(
-            table.name, "is promptfoo's old CSV layout, with no Status column", _USE_JSON
+            table.name,
+            "has no Status column after an output: it is edited, or promptfoo's old CSV layout",
+            _USE_JSON,
         )
     variables = dict(zip(header[: starts[0]], table.columns, strict=False))
     labels = variables.pop("Description", [None] * table.size)

@@ -16,8 +16,13 @@ _HIGHER_IS_BETTER = (
 
 
 def read(table: Table) -> Run:
-    run = plain.read(replace(table, header=[_FIELDS.get(name, name) for name in table.header]))
-    known = [name for name in run.scores if any(part in name for part in _HIGHER_IS_BETTER)]
+    names = [_FIELDS.get(plain.usual_name(name), name) for name in table.header]
+    run = plain.read(replace(table, header=names))
+    known = [
+        name
+        for name in run.scores
+        if any(part in plain.usual_name(name) for part in _HIGHER_IS_BETTER)
+    ]
     lower = [name for name in run.scores if name.startswith("noise_sensitivity")]
     all_known = len(known) + len(lower) == len(run.scores)
     return replace(

@@ -1,6 +1,7 @@
 """A comparison's report: the headline, the figures, then the detail for those who want it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from gate.model.result import ChangedCase, Check, Note, Result
 from gate.report.document import (
@@ -24,6 +25,7 @@ from gate.text import counted, listed, quoted
 
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
 _MOST_NOTES = 8
+_MOST_SUSPECTS = 2
 
 
 def comparison_document(result: Result, room: Room) -> Document:
@@ -38,19 +40,24 @@ def comparison_document(result: Result, room: Room) -> Document:
     if shown:
         blocks += [_check_table(shown, bool(result.stopped_early)), _check_plot(shown)]
         blocks += left_out(len(ranked) - len(shown), "checks")
-    several = len(ranked) > 1
-    for check in ranked[: room.detailed_checks]:
-        prefix = f"{check_title(check)}: " if several else ""
-        blocks.append(_run_plot(check, prefix))
-        blocks += _slices(check, prefix, room)
-        blocks += _changed(
-            check, prefix, room, featured=check is lead and check.verdict != "pass" and not several
-        )
+    detailed = ranked[: room.detailed_checks]
+    details = [_details(check, len(ranked) > 1, room) for check in detailed]
+    blocks += details[0] if details else []
+    if others := [block for each in details[1:] for block in each]:
+        blocks.append(Fold("The other checks in detail", others, unfolded=False))
     if result.baseline:
-        blocks.append(
-            Fold("How this was measured", measurement_facts(result, ranked[: room.detailed_checks]))
-        )
+        blocks.append(Fold("How this was measured", measurement_facts(result, detailed)))
     return Document(result.verdict, what, blocks)
+
+
+def _details(check: Check, named: bool, room: Room) -> list[Block]:
+    prefix = f"{check_title(check)}: " if named else ""
+    featured = check.verdict != "pass" and not named
+    return [
+        _run_plot(check, prefix),
+        *_slices(check, prefix, room),
+        *_changed(check, prefix, room, featured),
+    ]
 
 
 def note_text(note: Note) -> str:
@@ -82,21 +89,29 @@ def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
     for check in checks:
         prefix = f"{check_title(check)}: " if len(checks) > 1 else ""
         yield from (prefix + note_text(note) for note in check.notes if note.level != "info")
+    yield from islice(_suspicions(checks), _MOST_SUSPECTS)
+
+
+def _suspicions(checks: Sequence[Check]) -> Iterator[str]:
+    """A bad slice is news only where the whole did not fail, and the slice is not a check."""
+    checked = {(check.metric, check.slice) for check in checks}
     for check in checks:
-        for part in [each for each in check.slices if each.suspect][:2]:
-            moved = Numbers.fitting(check.pass_fail, part.ci).amount(part.difference, signed=True)
-            on = f" on {check_title(check)}" if len(checks) > 1 else ""
-            confirm = part.cases_to_confirm
-            yield (
-                f"Slice {quoted(part.name, 40)} may be worse{on}: {moved} over "
-                f"{counted(part.n, 'case')}. "
-                "That is a suspicion, and does not block"
-                + (
-                    f"; about {write.about(confirm)} new cases would confirm it."
-                    if confirm
-                    else "."
+        for part in check.slices if check.verdict != "fail" else ():
+            if part.suspect and (check.metric, part.name) not in checked:
+                moved = Numbers.fitting(check.pass_fail, part.ci).amount(
+                    part.difference, signed=True
                 )
-            )
+                on = f" on {check_title(check)}" if len(checks) > 1 else ""
+                confirm = part.cases_to_confirm
+                yield (
+                    f"Slice {quoted(part.name, 40)} may be worse{on}: {moved} over "
+                    f"{counted(part.n, 'case')}. That is a suspicion, and does not block"
+                    + (
+                        f"; about {write.about(confirm)} new cases would confirm it."
+                        if confirm
+                        else "."
+                    )
+                )
 
 
 def _label(check: Check, alone: bool) -> str:
@@ -113,7 +128,7 @@ def _check_table(checks: Sequence[Check], stopped: bool) -> Table:
     for check in checks:
         read, change = check.corrected or check, change_of(check)
         means = [
-            write.mean_with_interval(check.pass_fail, m.mean, m.ci)
+            write.mean_with_interval(check.pass_fail, m.mean, m.ci, like=read.baseline.ci)
             for m in (read.baseline, read.candidate)
         ]
         row = [_label(check, alone), *(mean if alone else mean.split(" (")[0] for mean in means)]
@@ -128,14 +143,11 @@ def _reach(*values: float) -> float:
 
 
 def _check_plot(checks: Sequence[Check]) -> Plot:
-    """Rates share an axis. Any other metric has units, and so an axis, of its own."""
-    spans = [(*change_of(check).gain, check.delta or 0) for check in checks]
-    rates = _reach(
-        0, *(x for span, c in zip(spans, checks, strict=True) if c.pass_fail for x in span)
-    )
     bars = []
-    for check, (low, high, delta) in zip(checks, spans, strict=True):
-        reach, change = rates if check.pass_fail else _reach(low, high, delta), change_of(check)
+    for check in checks:
+        change, delta = change_of(check), check.delta or 0
+        low, high = change.gain
+        reach = _reach(low, high, delta)
         bars.append(
             Bar(
                 _label(check, len(checks) == 1),
@@ -146,7 +158,7 @@ def _check_plot(checks: Sequence[Check]) -> Plot:
                 check.verdict,
             )
         )
-    return Plot("Change", bars)
+    return Plot("Change" + ", each check on its own scale" * (len(bars) > 1), bars)
 
 
 def _run_plot(check: Check, prefix: str) -> Plot:
@@ -195,13 +207,7 @@ def _slices(check: Check, prefix: str, room: Room) -> list[Block]:
         Table(["Slice", "Cases", "Change (interval)", "Adjusted p"], rows),
         *left_out(len(check.slices) - len(shown), "slices"),
     ]
-    return [
-        Fold(
-            f"{prefix}{counted(len(check.slices), 'slice')}, worst first",
-            blocks,
-            unfolded=not prefix,
-        )
-    ]
+    return [Fold(f"{prefix}{counted(len(check.slices), 'slice')}, worst first", blocks)]
 
 
 def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Block]:
@@ -233,10 +239,4 @@ def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Bloc
         )
         for case in check.changed_cases[: room.cases]
     ]
-    return [
-        Fold(
-            title,
-            [CaseList(cases, total - len(cases), min(3, check.broken) * featured)],
-            unfolded=not prefix,
-        )
-    ]
+    return [Fold(title, [CaseList(cases, total - len(cases), min(3, check.broken) * featured)])]

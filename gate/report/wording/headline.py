@@ -119,54 +119,39 @@ def _for_check(check: Check, named: bool) -> Headline:
     moved = numbers.amount(change.value, signed=True)
     if named or not check.pass_fail:
         moved = f"{check_title(check)} {moved}"
-    truth = f"The true change is likely {numbers.span(change.limits)}{' points' * check.pass_fail}"
-    loss = "rise" if check.lower_is_better else "drop"
-    size = exact_amount(check.pass_fail, delta or 0)
-    bar = (
-        f"a {loss} under {size}"
-        if delta and delta < 0
-        else f"a gain of over {size}"
-        if delta
-        else "a proven gain"
-    )
-    look = "Look at the broken cases below." if check.broken else "Find what made it worse."
+    span = numbers.span(change.limits) + " points" * check.pass_fail
+    truth, requires = f"The true change is likely {span}", f"This check requires {_required(check)}"
+    look = "Look at the cases below that got worse." if check.broken else "Find what made it worse."
 
-    if check.verdict == "pass":
-        if delta is not None:
-            return Headline(
-                f"Passed: {moved}",
-                f"{truth}. This check requires {bar}, and that is shown.",
-                "Nothing to do.",
-            )
-        if low > 0:
-            return Headline(
-                f"Improved: {moved}", f"{truth}, so the gain is more than noise.", "Nothing to do."
-            )
-        why = (
-            f"That is within the noise. A {loss} of up to {numbers.amount(-low)} cannot be "
-            "ruled out."
-        )
-        return Headline(
-            f"No regression shown: {moved}",
-            why,
-            f"Nothing to do, unless a {loss} that size matters: then add cases.",
-        )
+    if check.verdict == "inconclusive":
+        why = f"The true change could be anywhere from {span}. {requires}."
+        return Headline(f"Not proven: {moved}", why, _how_to_settle(check, change))
+    if check.verdict == "fail" and delta and delta < 0:
+        return Headline(f"Regression: {moved}", f"{truth}. {requires}.", look)
+    if check.verdict == "fail" and high < 0:
+        return Headline(f"Regression: {moved}", f"{truth}: more than noise explains.", look)
     if check.verdict == "fail":
-        if high < 0 or not delta or delta < 0:
-            beyond = (
-                f"past the {size} that this check tolerates"
-                if delta and delta < 0
-                else "so this is not noise"
-            )
-            return Headline(f"Regression: {moved}", f"{truth}, {beyond}.", look)
-        why = f"{truth}. This check requires {bar}, which is ruled out."
-        return Headline(f"Gain too small: {moved}", why, "Improve the change, or lower `delta`.")
-    what = f"Not proven: {moved}, but the true change could be {numbers.span(change.limits)}"
-    return Headline(
-        what,
-        f"This check requires {bar}, and the cases cannot show that.",
-        _how_to_settle(check, change),
-    )
+        action = "Improve the change, or lower `delta`."
+        return Headline(f"Gain too small: {moved}", f"{truth}. {requires}.", action)
+    if delta is not None:
+        return Headline(f"Passed: {moved}", f"{truth}. {requires}.", "Nothing to do.")
+    if low > 0:
+        return Headline(
+            f"Improved: {moved}", f"{truth}: more than noise explains.", "Nothing to do."
+        )
+    loss = "rise" if check.lower_is_better else "drop"
+    why = f"That is within the noise. A {loss} of up to {numbers.amount(-low)} cannot be ruled out."
+    action = f"Nothing to do, unless a {loss} that size matters: then add cases."
+    return Headline(f"No regression shown: {moved}", why, action)
+
+
+def _required(check: Check) -> str:
+    if not check.delta:
+        return "a proven improvement"
+    size = exact_amount(check.pass_fail, check.delta)
+    if check.delta > 0:
+        return f"an improvement of more than {size}"
+    return f"that a {'rise' if check.lower_is_better else 'drop'} of {size} is ruled out"
 
 
 def _how_to_settle(check: Check, change: Change) -> str:

@@ -46,11 +46,14 @@ class Numbers(Struct, frozen=True):
         return f"{self.bare(value, signed=True)} ({self.span(limits)})"
 
 
-def mean_with_interval(is_rate: bool, mean: float, limits: Interval) -> str:
-    numbers = Numbers.fitting(is_rate, limits, digits=1)
-    half = (limits[1] - limits[0]) / 2 * (100 if is_rate else 1)
-    if half * 10**numbers.decimals < 2.5:  # one digit would blur an interval this narrow
-        numbers = Numbers.fitting(is_rate, limits)
+def mean_with_interval(
+    is_rate: bool, mean: float, limits: Interval, like: Interval | None = None
+) -> str:
+    """Write a mean, with the digits that fit its interval or the one it stands beside."""
+    low, high = like or limits
+    numbers = Numbers.fitting(is_rate, (low, high), digits=1)
+    if (high - low) * (100 if is_rate else 1) * 10**numbers.decimals < 5:  # one digit would blur it
+        numbers = Numbers.fitting(is_rate, (low, high))
     dash = " to " if limits[0] < 0 else "–"
     return f"{numbers.level(mean)} ({dash.join(map(numbers.bare, limits))})"
 
@@ -62,7 +65,7 @@ def exact_amount(is_rate: bool, value: float) -> str:
 
 
 def percent(share: float) -> str:
-    if 0 < share < 0.001 or 0.995 <= share < 1:
+    if 0 < share < 0.001 or share >= 0.995:
         return "under 0.1%" if share < 0.5 else "over 99%"
     return f"{share:.1%}".replace(".0%", "%") if share < 0.1 else f"{share:.0%}"
 

@@ -169,6 +169,10 @@ def _check_plan(check: CheckPlan, prefix: str, power: float) -> list[Block]:
     inputs += [] if check.discordant is None else [f"{percent(check.discordant)} of runs differ"]
     inputs += [] if check.design_effect is None else [f"design effect {check.design_effect:.1f}"]
     facts = [_cheaper_way(check), f"From the pilot: {', '.join(inputs)}."]
+    if not check.pass_fail or check.runs > 1:
+        facts.append(
+            "A change is taken to move all cases alike; one that breaks a few is harder to see."
+        )
     if check.noise is None:
         facts.append("The pilot has no repeats, so the figures for more runs are the best case.")
     return [
@@ -184,11 +188,11 @@ def _cheaper_way(check: CheckPlan) -> str:
     now = next(each for each in check.options if each.runs == check.runs)
     if now.cases and now.cases <= check.cases:
         return f"You have enough: {counted(now.cases, 'case')} would do."
-    best = min(
-        (each for each in check.options if each.calls),
-        key=lambda each: each.calls or 0,
-        default=None,
-    )
+    # Figures for more runs are only a best case until the pilot has repeats.
+    known = [
+        each for each in check.options if each.calls and (check.noise is not None or each is now)
+    ]
+    best = min(known, key=lambda each: each.calls or 0, default=None)
     if best is None or not best.cases or not best.calls:
         return "No size would reach that goal."
     more_cases = (

@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import gate
+from tests.helpers import DATA, codes, rows, write
+
+RUN = rows(
+    [1, 0, None, 1, 1],
+    input=lambda case: "long " * 100 + str(case),
+    output=lambda _: "PRIVATE",
+    reasoning=lambda _: "PRIVATE",
+    error=lambda case: "PRIVATE" if case == 2 else None,
+    topic=lambda case: f"t{case % 2}",
+)
+
+
+def snapshot(run, **settings):
+    gate.snapshot(run, "snapshot.jsonl", **settings)
+    return Path("snapshot.jsonl").read_text("utf-8")
+
+
+def test_it_is_small_sorted_and_holds_no_model_output():
+    text = snapshot(RUN)
+    assert "PRIVATE" not in text
+    assert max(map(len, text.splitlines())) < 250
+    assert text == snapshot(RUN[::-1])
+    assert "PRIVATE" in snapshot(RUN, keep_outputs=True)
+
+
+def test_it_keeps_the_fields_that_the_policy_names():
+    assert "topic" not in snapshot(RUN)
+    assert '"topic":"t1"' in snapshot(RUN, slice="topic")
+
+
+def test_a_changed_long_input_is_still_noticed():
+    snapshot(RUN)
+    edited = [{**RUN[0], "input": RUN[0]["input"] + "!"}, *RUN[1:]]
+    assert gate.compare("snapshot.jsonl", edited).checks[0].cases.changed == 1
+
+
+def test_it_keeps_the_judge_given_as_a_setting():
+    snapshot(RUN, judge="v1")
+    assert "judge-changed" in codes(gate.compare("snapshot.jsonl", RUN, judge="v2"))
+
+
+def test_a_snapshot_of_a_snapshot_is_the_same():
+    first = snapshot(RUN)
+    Path("first.jsonl").write_text(first, "utf-8")
+    assert snapshot("first.jsonl") == first
+
+
+def test_it_never_replaces_its_own_input_or_leaves_half_a_file():
+    path = write("run.jsonl", RUN)
+    with pytest.raises(gate.GateError, match="is also an input"):
+        gate.snapshot(path, path)
+    before = snapshot(RUN)
+    with pytest.raises(gate.GateError):
+        snapshot(rows(["bad"]))
+    assert Path("snapshot.jsonl").read_text("utf-8") == before
+
+
+def test_version_1_opens_whole():
+    summary = gate.summary(DATA / "snapshot-v1.jsonl", metric=["pass", "latency"], slice="category")
+    assert (summary.scores[0].n, summary.scores[0].lost, len(summary.scores[0].slices)) == (
+        47,
+        1,
+        4,
+    )
+    assert summary.run.model == "scripted-model"
+
+
+def test_a_newer_version_is_refused():
+    Path("new.jsonl").write_text(json.dumps({"paired-gate-snapshot": 2}))
+    with pytest.raises(gate.GateError, match="upgrade paired-gate"):
+        gate.summary("new.jsonl")

@@ -1,0 +1,128 @@
+"""Several checks, slices, hard rules, many variants, and a statistic of the user's own."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+import gate
+from tests.helpers import pair, rows
+
+
+def test_checks_without_a_delta_share_one_error_rate():
+    sides = pair(100, broken=4, **{"a,b": lambda _: 1})
+    assert gate.compare(*sides).verdict == "fail"
+    result = gate.compare(*sides, metric=["score", "a,b"])
+    assert (result.verdict, result.checks[0].confidence) == ("pass", 0.975)
+    assert result.checks[0].ci[1] > 0
+
+
+def test_checks_with_a_delta_must_all_clear_and_need_no_correction():
+    sides = pair(100, broken=4, other=lambda _: 1)
+    result = gate.compare(*sides, metric=["other", "score"], delta=-0.05)
+    assert [(c.verdict, c.confidence) for c in result.checks] == [
+        ("pass", 0.95),
+        ("inconclusive", 0.95),
+    ]
+    assert result.verdict == "inconclusive"
+
+
+def test_an_advisory_check_never_blocks_or_weakens_the_others():
+    sides = pair(100, broken=20, other=lambda _: 1)
+    result = gate.compare(
+        *sides, checks=[{"metric": "score", "advisory": True, "floor": 0.9}, {"metric": "other"}]
+    )
+    assert (result.verdict, [c.verdict for c in result.checks]) == ("pass", ["fail", "pass"])
+    assert result.checks[1].confidence == 0.95
+
+
+def test_a_bad_slice_blocks_only_as_a_check():
+    sides = pair(
+        200,
+        fixed=12,
+        broken=12,
+        slice=lambda case: "refunds" if case < 12 or case > 180 else "rest",
+    )
+    result = gate.compare(*sides)
+    worst = result.checks[0].slices[0]
+    assert (result.verdict, worst.name, worst.suspect) == ("pass", "refunds", True)
+    assert worst.adjusted_p == approx(2 * 2 * stats.norm.sf(12**0.5))
+    assert "suspicion" in gate.render(result)
+    assert gate.compare(*sides, checks=[{}, {"slice": "refunds"}]).verdict == "fail"
+
+
+def test_slices_by_several_fields_and_tags():
+    sides = pair(12, tags=lambda case: ["x", "y"][: case % 3], lang=lambda case: case % 2)
+    found = {
+        each.name: each.n for each in gate.compare(*sides, slice=["tags", "lang"]).checks[0].slices
+    }
+    assert found == {"tags=x": 8, "tags=y": 4, "lang=0": 6, "lang=1": 6}
+
+
+@pytest.mark.parametrize("named", ["c0", "safety", "tags=safety", {"tags": "safety"}])
+def test_a_must_pass_case_that_fails_or_is_lost_fails_the_gate(named):
+    before, after = pair(100, tags=lambda case: ["safety"] if case == 0 else [])
+    assert gate.compare(before, after, must_pass=named).verdict == "pass"
+    for candidate in (after[1:], rows([0]) + after[1:], rows([None]) + after, rows([0]) + after):
+        result = gate.compare(before, candidate, must_pass=named, missing="ignore")
+        assert (result.verdict, result.breaches[0].cases) == ("fail", ("c0",))
+
+
+def test_a_floor_stops_tolerated_losses_from_adding_up():
+    before, after = rows([1] * 80 + [0] * 20), rows([1] * 79 + [0] * 21)
+    assert gate.compare(before, before, floor="80%").verdict == "pass"
+    result = gate.compare(before, after, floor="80%")
+    assert (result.verdict, result.breaches[0].text) == (
+        "fail",
+        "`score` is 79%, under its floor of 80%.",
+    )
+    assert gate.compare(rows([1] * 100), rows([1] * 99), floor=0.995).verdict == "inconclusive"
+    assert (
+        gate.compare(rows([2.5] * 9), rows([2.5] * 9), floor=2, lower_is_better=True).verdict
+        == "fail"
+    )
+
+
+def test_a_winner_among_many_needs_more_evidence():
+    before, after = pair(100, fixed=5)
+    assert gate.compare(before, after, delta=0).verdict == "pass"
+    result = gate.compare(before, after, delta=0, tried=20)
+    assert (result.verdict, result.checks[0].confidence) == ("inconclusive", 1 - 0.05 / 20)
+    several = gate.compare(before, after, before, before, delta=0)
+    assert [check.confidence for check in several.checks] == approx([1 - 0.05 / 3] * 3)
+
+
+def test_trying_many_variants_does_not_hide_a_regression():
+    assert gate.compare(*pair(100, broken=5), tried=20).verdict == "fail"
+
+
+def test_the_bootstrap_agrees_with_scipy_s_on_a_median():
+    random = np.random.default_rng(0)
+    before = random.lognormal(size=300)
+    after = before * random.lognormal(0.2, 0.3, 300)
+    result = gate.compare(rows(before), rows(after), statistic=np.median, lower_is_better=True)
+    expected = stats.bootstrap(
+        (before, after),
+        lambda a, b, axis: np.median(b, axis) - np.median(a, axis),
+        paired=True,
+        method="percentile",
+        random_state=random,
+    )
+    assert result.checks[0].difference == approx(np.median(after) - np.median(before))
+    assert result.checks[0].ci == approx(tuple(expected.confidence_interval), abs=0.02)
+
+
+def test_a_statistic_gets_the_fields_that_it_names():
+    def f1(correct, positive):
+        hits = (correct * positive).sum()
+        return 2 * hits / (2 * hits + (1 - correct).sum())
+
+    result = gate.compare(*pair(100, broken=20, positive=lambda case: case % 2), statistic=f1)
+    assert (result.verdict, result.checks[0].candidate.mean) == ("fail", approx(0.8))
+
+
+@pytest.mark.parametrize("settings", [{"method": "bootstrap"}, {"statistic": np.mean}])
+def test_the_bootstrap_draws_whole_clusters(settings):
+    sides = pair(200, broken=10, cluster=lambda case: case // 5)
+    assert gate.compare(*sides, **settings).verdict == "pass"
+    assert gate.compare(*sides, cluster="none", **settings).verdict == "fail"
