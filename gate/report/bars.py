@@ -13,7 +13,7 @@ def plot_lines(plot: Plot, label_width: int) -> list[str]:
         return [f"{worse} {_drawn(plot.bars[0])} {better}   {legend}"]
     labels = [one_line(bar.label.replace("`", ""), label_width) for bar in plot.bars]
     lines = [f"{_drawn(bar)} {label}" for bar, label in zip(plot.bars, labels, strict=True)]
-    return [f"{worse}{better:>{2 * _HALF + 1 - len(worse)}} {legend}", *lines]
+    return [f"{worse}{better:>{2 * _HALF + 1 - len(worse)}}", *lines, legend]
 
 
 def _drawn(bar: Bar) -> str:

@@ -93,6 +93,8 @@ def _case(case: Case) -> str:
 
 def _prose(sentence: str, in_table: bool = False) -> str:
     def words(text: str) -> str:
+        if in_table:  # on a phone, a change's interval would wrap to a word a line
+            text = re.sub(r"(?<=\d) to (?=[+−\d])", "\xa0to\xa0", text)
         return re.sub(r"[\\*_\[\]<>&~$|#]", r"\\\g<0>", _unlinked(text))
 
     def code(text: str) -> str:

@@ -43,15 +43,17 @@ def test_the_terminal_fits_80_columns_in_plain_ascii_too(example):
 
 
 def visible_lines(markdown):
-    unfolded = re.sub(r"(?s)</summary>.*?</details>", "", markdown)
-    return [
-        line for line in unfolded.splitlines() if line and not line.startswith(("```", "| ---"))
-    ]
+    lines, depth = [], 0
+    for line in markdown.splitlines():
+        if not depth and line and not line.startswith(("```", "| ---")):
+            lines.append(line)
+        depth += line.startswith("<details>") - line.startswith("</details>")
+    return lines
 
 
 def test_comments_are_short():
     assert len(visible_lines(gate.render(EXAMPLES["pass"](), "markdown"))) <= 8
-    assert len(visible_lines(gate.render(EXAMPLES["many-checks"](), "markdown"))) <= 26
+    assert len(visible_lines(gate.render(EXAMPLES["many-checks"](), "markdown"))) <= 22
 
 
 def test_a_comment_stays_under_the_limit_and_counts_what_it_leaves_out():

@@ -131,11 +131,18 @@ def _check_table(checks: Sequence[Check], stopped: bool) -> Table:
             write.mean_with_interval(check.pass_fail, m.mean, m.ci, like=read.baseline.ci)
             for m in (read.baseline, read.candidate)
         ]
-        row = [_label(check, alone), *(mean if alone else mean.split(" (")[0] for mean in means)]
-        row.append(change.numbers.change(change.value, change.limits))
-        rows.append(row if alone else [*row, check.verdict + " (advisory)" * check.advisory])
-    header = ["", "Baseline", "Candidate", "Change so far" if stopped else f"Change ({interval})"]
-    return Table(header if alone else ["Check", *header[1:], "Verdict"], rows)
+        moved = change.numbers.change(change.value, change.limits)
+        if alone:
+            rows.append([_label(check, alone), *means, moved])
+        else:  # the verdict comes early, since a phone shows only the first columns
+            verdict = check.verdict + " (advisory)" * check.advisory
+            rows.append(
+                [_label(check, alone), verdict, moved, *(mean.split(" (")[0] for mean in means)]
+            )
+    heading = "Change so far" if stopped else f"Change ({interval})"
+    if alone:
+        return Table(["", "Baseline", "Candidate", heading], rows)
+    return Table(["Check", "Verdict", heading, "Baseline", "Candidate"], rows)
 
 
 def _reach(*values: float) -> float:
