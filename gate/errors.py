@@ -29,13 +29,18 @@ def unknown_name(place: str, kind: str, name: str, known: Iterable[str]) -> Gate
 class NoBaselineError(Exception):
     """There is nothing to compare with. That is an inconclusive result, not bad input."""
 
-    def __init__(self, finding: str, fix: str) -> None:
-        super().__init__(finding, fix)
-        self.finding, self.fix = finding, fix
+    def __init__(self, finding: str, fix: str, may_exist: bool = False) -> None:
+        super().__init__(finding, fix, may_exist)
+        self.finding, self.fix, self.may_exist = finding, fix, may_exist
 
 
-def describe(error: Exception) -> str:
+def describe(error: Exception, case_text: bool = True) -> str:
     """Word any error for an entry point, which shows no traceback."""
+    if not case_text and not isinstance(error, NoBaselineError | MemoryError):
+        place = error.place if isinstance(error, GateError) else "gate"
+        return (
+            f"{place}: the error may quote a case, so case-text hides it; run gate there to read it"
+        )
     if isinstance(error, GateError):
         return str(error)
     if isinstance(error, NoBaselineError):

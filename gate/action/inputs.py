@@ -1,11 +1,9 @@
 """The action's inputs, which reach Python only as environment variables."""
 
 import os
-from contextlib import suppress
-from typing import Any
 
-from gate.errors import GateError
-from gate.settings.definition import Given, parse_all, settings_of
+from gate.settings.definition import Given, settings_of
+from gate.settings.load import salvage_policy
 from gate.settings.policy import Policy
 
 
@@ -21,8 +19,4 @@ def given_inputs() -> list[Given]:
 
 def comment_policy() -> Policy:
     """Return enough of a policy to report that the real one is faulty."""
-    values: dict[str, Any] = {}
-    for each in given_inputs():
-        with suppress(GateError):
-            values |= parse_all(Policy, [each] * each.key.startswith("comment"))
-    return Policy(**values)
+    return salvage_policy(given_inputs(), ("comment", "comment-id"))

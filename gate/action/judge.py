@@ -19,11 +19,13 @@ from gate.github.comment import gate_name
 from gate.github.event import Event
 from gate.github.runner import write_outputs, write_summary
 from gate.model.result import EXIT_CODES, Note, Result
-from gate.pairing.variants import variant_field
+from gate.pairing.variants import one_variant_each
 from gate.report.render import render
 from gate.settings.load import load_policy
 from gate.settings.policy import Policy
 from gate.text import defuse
+
+_UNRELAYED_PREFIX = "paired-gate-uncommented-"  # a report that the companion passes over
 
 
 def judge() -> int:
@@ -40,7 +42,7 @@ def judge() -> int:
             result = with_notes(result, [Note("re-run", "warning", text, fix)])
         write_reports(result, policy, ())
     except Exception as error:  # an earlier green comment must not outlive a broken run
-        note = Note("error", "doubt", describe(error))
+        note = Note("error", "doubt", describe(error, policy.case_text))
         result, snapshot = (
             Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,)),
             None,
@@ -54,6 +56,7 @@ def judge() -> int:
     write_summary(render(result, "markdown"))
     print(defuse(render(result)))
     name, uploads = gate_name(policy.comment_id), bool(event and event.has_artifacts)
+    prefix = _UNRELAYED_PREFIX if policy.comment == "never" else REPORT_PREFIX
     first = next((check.corrected or check for check in result.checks), None)
     write_outputs(
         {
@@ -63,7 +66,7 @@ def judge() -> int:
             "upper": first.ci[1] if first else "",
             "report": (folder / "report" / REPORT_FILE).as_posix(),
             "folder": folder.as_posix(),
-            "report-artifact": REPORT_PREFIX + name if uploads else "",
+            "report-artifact": prefix + name if uploads else "",
             "baseline-artifact": BASELINE_PREFIX + name if uploads and snapshot else "",
             "name": name,
             "comment": policy.comment or "on-failure",
@@ -80,8 +83,10 @@ def _compare(policy: Policy, event: Event | None) -> tuple[Result, bytes | None]
     if policy.baseline:
         return with_notes(compare_sides(named_sides(policy), policy), notes), None
     runs = [load_side(path, "candidate") for path in policy.candidate]
-    if len(runs) == 1 and len(policy.variant) != 1 and variant_field(runs[0]):
+    # Two columns may be two providers, which are no baseline for each other unless asked.
+    if len(runs) == 1 and len(policy.variant) > 1:
         return with_notes(compare_loaded(runs, policy), notes), None
+    runs = one_variant_each(runs, policy.variant[-1:])
     if event and event.sets_baseline and event.has_artifacts:
         return compare_and_store(runs, policy, event)
     try:

@@ -1,12 +1,11 @@
 """A run on the default branch: it becomes the baseline, unless it looks broken."""
 
-import numpy as np
 from msgspec.structs import replace
 
 from gate.api.comparing import compare_loaded, with_notes, without_baseline
 from gate.api.describing import snapshot_of
 from gate.api.history import stored_run
-from gate.errors import GateError, NoBaselineError
+from gate.errors import GateError, NoBaselineError, describe
 from gate.github.comment import gate_name
 from gate.github.event import Event
 from gate.model.result import EXIT_CODES, Note, Result
@@ -14,10 +13,9 @@ from gate.model.run import Run
 from gate.pairing.folding import fold, row_scores
 from gate.pairing.identity import match_cases
 from gate.pairing.metrics import find_metric, named_metrics
-from gate.pairing.variants import one_variant_each
 from gate.settings.policy import Policy
 
-_MOST_LOST = 0.1
+_LEAST_KEPT = 0.9
 
 
 def compare_and_store(runs: list[Run], policy: Policy, event: Event) -> tuple[Result, bytes | None]:
@@ -26,44 +24,64 @@ def compare_and_store(runs: list[Run], policy: Policy, event: Event) -> tuple[Re
         raise GateError(
             "candidate", "only one run can become the baseline", "join shards with a glob"
         )
-    (run,) = one_variant_each(runs, policy.variant)
-    snapshot, flaw = snapshot_of(run, policy), _flaw(run, policy)
-    previous = None
+    (run,) = runs
+    snapshot = snapshot_of(run, policy)
+    previous, absence = None, None
     try:
         previous = stored_run(gate_name(policy.comment_id))
         result = compare_loaded([previous, run], policy)
-    except NoBaselineError as absence:
-        result = without_baseline(NoBaselineError(absence.finding, ""), policy)
+    except NoBaselineError as error:
+        absence, result = error, without_baseline(NoBaselineError(error.finding, ""), policy)
     except GateError as error:  # a new dataset must be able to replace the old baseline
-        result = without_baseline(
-            NoBaselineError(f"The last baseline does not compare: {error}.", ""), policy
-        )
+        finding = f"The last baseline does not compare: {describe(error, policy.case_text)}."
+        result = without_baseline(NoBaselineError(finding, ""), policy)
 
-    fix = "Run it again."
+    refusal = _broken(run, policy)
     # A plain file cannot say that it was cut short. A person can say that it was not.
-    if not flaw and previous and event.name != "workflow_dispatch":
-        fix = "If that is intended, run this workflow by hand (workflow_dispatch) to store it."
-        if run.size < (1 - _MOST_LOST) * previous.size:
-            flaw = f"it has {run.size:,} results where the last had {previous.size:,}"
-        elif any(note.code == "part-missing" for note in result.notes):
-            flaw = "it lacks a whole task or shard"
-    if flaw:
-        note = Note("not-stored", "doubt", f"It looks incomplete: {flaw}.", fix)
-        verdict, code = "inconclusive", EXIT_CODES["inconclusive"]
-        return replace(result, verdict=verdict, exit_code=code, notes=(note, *result.notes)), None
+    if not refusal and event.name != "workflow_dispatch":
+        if absence and absence.may_exist:
+            refusal = f"It cannot be checked against the last one. {absence.finding}", absence.fix
+        elif previous:
+            refusal = _shrunken(run, previous, result, policy)
+    if refusal:
+        notes = (Note("not-stored", "doubt", *refusal), *result.notes)
+        code = EXIT_CODES["inconclusive"]
+        return replace(result, verdict="inconclusive", exit_code=code, notes=notes), None
     note = Note("stored", "warning", "This run is now the baseline for pull requests.")
     return replace(with_notes(result, [note]), exit_code=0), snapshot
 
 
-def _flaw(run: Run, policy: Policy) -> str | None:
+def _broken(run: Run, policy: Policy) -> tuple[str, str] | None:
     if run.unfinished:
-        return run.unfinished
-    cases = match_cases([run], policy)
+        return f"It did not finish: {run.unfinished}.", "Run it again."
+    for scored, owed in _scored_cases(run, policy).values():
+        if not scored or scored < _LEAST_KEPT * owed:
+            return f"Only {scored:,} of its {owed:,} cases have a score.", "Run it again."
+    return None
+
+
+def _shrunken(run: Run, previous: Run, result: Result, policy: Policy) -> tuple[str, str] | None:
+    fix = "If that is intended, run this workflow by hand (workflow_dispatch) to store it."
+    if any(note.code == "part-missing" for note in result.notes):
+        return "It lacks a whole task or shard.", fix
+    now = max(scored for scored, _ in _scored_cases(run, policy).values())
+    try:
+        before = max(scored for scored, _ in _scored_cases(previous, policy).values())
+    except GateError:  # the policy now names a field that the old baseline lacks
+        before = previous.size
+    if now < _LEAST_KEPT * before:
+        return f"It scores {now:,} cases where the last scored {before:,}.", fix
+    return None
+
+
+def _scored_cases(run: Run, policy: Policy) -> dict[str, tuple[int, int]]:
+    """Return, for each metric, the cases with a score and those that were not skipped."""
+    cases, counts = match_cases([run], policy), {}
     for name in named_metrics([run], policy):
         metric = find_metric([run], name, None)
         folded = fold(cases, 0, metric, row_scores(cases, 0, metric))
-        owed = folded.applies & ~folded.skipped
-        lost = int(np.count_nonzero(owed & ~folded.scored))
-        if lost > _MOST_LOST * owed.sum() or not folded.scored.any():
-            return f"{lost or cases.count:,} of its {cases.count:,} cases have no score"
-    return None
+        counts[metric.name] = (
+            int(folded.scored.sum()),
+            int((folded.applies & ~folded.skipped).sum()),
+        )
+    return counts

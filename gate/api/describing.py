@@ -77,7 +77,7 @@ def snapshot_of(run: Run, policy: Policy, keep_outputs: bool = False) -> bytes:
     if policy.variant:
         (run,) = one_variant_each([run], policy.variant[-1:])
     if not variant_field(run):
-        match_cases([run], policy)  # refuse now what could never be compared
+        match_cases([run, run], policy)  # refuse now what could never be compared
     # Given twice, the second value is the candidate's, which is what a snapshot is made from.
     run = with_provenance([run, run], policy)[1]
     selectors = [*policy.must_pass, *(check.slice for check in policy.checks)]

@@ -29,7 +29,7 @@ def github_client(patience: float = 30) -> Client | None:
 
 def committed_run(path: str) -> Run:
     base = Base(github_client(_BASELINE_PATIENCE))
-    with _fetching("contents: read"):
+    with _fetching("`contents: read`"):
         data = base.file(path)
     if data is None:
         finding = f"{quoted(path)} is not a file at the base commit, `{base.commit[:7]}`."
@@ -44,7 +44,7 @@ def stored_run(name: str) -> Run:
     if client is None or not client.event.has_artifacts:
         finding = "Stored baselines need the artifact service of github.com."
         raise NoBaselineError(finding, "Commit a snapshot, and set `baseline: git:PATH`.")
-    with _fetching("actions: read"):
+    with _fetching("`actions: read` and `contents: read`"):
         stored = stored_baseline(client, name, Base(client).commit)
     age = f"{counted(stored.behind, 'commit')} behind the base" if stored.behind else "the base"
     run = load_bytes(stored.data, f"run {stored.run} on commit {stored.commit[:7]} ({age})")
@@ -74,13 +74,11 @@ def policy_notes(policy: Policy) -> list[Note]:
 
 
 @contextmanager
-def _fetching(permission: str) -> Iterator[None]:
+def _fetching(permissions: str) -> Iterator[None]:
     try:
         yield
     except ApiError as error:
-        fix = (
-            f"Give the job the permission `{permission}`."
-            if error.refused
-            else "Run the job again."
-        )
-        raise NoBaselineError(f"The baseline could not be fetched ({error}).", fix) from None
+        fix = f"Give the job {permissions}." if error.refused else "Run the job again."
+        raise NoBaselineError(
+            f"The baseline could not be fetched ({error}).", fix, may_exist=True
+        ) from None

@@ -54,7 +54,10 @@ def stored_baseline(client: Client, name: str, base: str) -> Stored:
                 return Stored(data, commit, behind, artifact["workflow_run"]["id"])
     finding = f"No baseline is stored for commit `{base[:7]}` or its ancestors"
     finding += f"; {counted(expired, 'older one')} expired." if expired else "."
-    fix = "Run this workflow on the default branch, by a push or by hand, then run this job again."
+    fix = (
+        "Run this workflow on the default branch, by a push or by hand, then run this job again. "
+        "If this change adds the gate, merging it stores the first baseline."
+    )
     raise NoBaselineError(finding, fix)
 
 

@@ -67,7 +67,9 @@ class Base:
             if parents[1:] != [event.head_sha] and event.name == "pull_request":
                 merge = client.get(f"/git/commits/{event.sha}")
                 parents = [parent["sha"] for parent in dig(merge, "parents") or ()]
-        except ApiError:
+        except ApiError as error:
+            if error.status != 404:  # a host that has no test merge, such as Gitea
+                raise
             return stated
         return parents[0] if parents[1:] == [event.head_sha] else stated
 

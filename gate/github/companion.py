@@ -40,7 +40,7 @@ def relay_reports(client: Client, when: str) -> Iterator[str]:
             if each["name"].startswith(REPORT_PREFIX) and not each.get("expired")
         }
         if not reports:
-            yield "No comment was posted: that run uploaded no report."
+            yield "No comment was posted: that run uploaded no report for commenting."
         for name, artifact in islice(reports.items(), _MOST_REPORTS):
             result = _validated(read_member(client, artifact, REPORT_FILE, _LARGEST_REPORT))
             if result is None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gate.errors import GateError, unknown_name
 from gate.model.cells import as_labels, as_texts
-from gate.model.run import LABEL, TASK
+from gate.model.run import LABEL, POSITION, TASK
 from gate.model.types import Ints, Mask
 from gate.pairing.cases import Cases
 from gate.pairing.numbering import number_texts
@@ -110,6 +110,8 @@ class Selection:
             chosen[self._index(field).get(value, [])] = True
             if named and chosen.any():
                 break
+        if not chosen.any():  # Inspect cannot say whether ids 1 to n are the user's own
+            chosen[self._index(POSITION).get(str(selector), [])] = True
         if not chosen.any():
             fields = named or ("tags", "slice", *also, None)
             known = [label for field in fields for label in list(self._index(field))[:1000]]

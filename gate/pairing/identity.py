@@ -32,6 +32,8 @@ def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
 
 
 def _identify(runs: Sequence[Run], policy: Policy, optional: bool) -> Cases:
+    if policy.id == "input" and (by_input := _by_input(runs)):
+        return by_input
     if policy.id:
         columns = [_id_field(run, policy.id) for run in runs]
         cases = _by_field(runs, columns)
@@ -115,7 +117,17 @@ def _by_input(runs: Sequence[Run]) -> Cases | None:
             uses = [Counter(key for key, _ in set(side)) for side in sides]
             shared = {key for use in uses for key, count in use.items() if count > 1}
             keys = [[f"{k} | {more}" if k in shared else k for k, more in side] for side in sides]
-    return Cases.keyed(runs, keys, by_content=True)
+    merged = any(_metadata_differs(run, each) for run, each in zip(runs, keys, strict=True))
+    return None if merged else Cases.keyed(runs, keys, by_content=True)
+
+
+def _metadata_differs(run: Run, keys: list[str]) -> bool:
+    """Notice rows that look like repeats of one case, but were given different metadata."""
+    metadata = [column for name, column in run.fields.items() if name.startswith("metadata.")]
+    slots = list(zip(keys, as_texts(run.fields.get("trial", keys)), strict=True))
+    if run.provenance.format == "plain" or len(set(slots)) == len(slots):
+        return False
+    return len(set(zip(slots, *map(as_texts, metadata), strict=True))) > len(set(slots))
 
 
 def _redaction_merges(keys: list[str]) -> bool:

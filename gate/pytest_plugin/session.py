@@ -53,7 +53,7 @@ class GateSession:
             if isinstance(self._baseline, NoBaselineError)
             else self._baseline.fields.get("id", ())
         )
-        self._by_node_id = any(".py::" in each.partition("[")[0] for each in as_texts(ids[:1]))
+        self._by_node_id = any(".py::" in each.partition("[")[0] for each in as_texts(ids)[:1])
         if self._order and config.getoption("dist", "no") != "no":
             raise pytest.UsageError(
                 "--gate-early-stop cannot run under xdist, whose workers finish tests out of the "
@@ -101,12 +101,14 @@ class GateSession:
         attempt = self._attempts.setdefault(name, Attempt(name, "error"))
         attempt.properties = dict(report.user_properties)
         crash = getattr(report.longrepr, "reprcrash", None)
+        if attempt.outcome == "failure":  # a test's own pass comes after its failed subtests
+            return
         if report.skipped:
             attempt.outcome, attempt.message = "skipped", None
         elif report.when == "call":
             attempt.outcome = "passed" if report.passed else "failure"
             attempt.message, attempt.seconds = crash and crash.message, report.duration
-        elif report.failed and attempt.outcome != "failure":
+        elif report.failed:
             attempt.outcome, attempt.message = "error", crash and crash.message
 
     @pytest.hookimpl(wrapper=True)

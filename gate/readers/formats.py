@@ -55,6 +55,11 @@ def harness_of(source: Source) -> str | None:
     return next((name for name, keys in _BY_JSON_KEYS if keys <= source.members.keys()), None)
 
 
+def holds_harness_cases(source: Source) -> bool:
+    """Tell a harness's results from the other files in its folder, lm-eval's summary among them."""
+    return harness_of(source) is not None and "n-shot" not in source.members
+
+
 def read_source(source: Source) -> Run:
     if harness := harness_of(source):
         return _reader(harness).read(source)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model.run import Run
 from gate.model.types import Progress, no_progress
-from gate.readers.formats import harness_of, read_source, read_table
+from gate.readers.formats import holds_harness_cases, read_source, read_table
 from gate.readers.source import Source
 from gate.readers.table import table_of_rows
 
@@ -82,8 +82,7 @@ def _without_side_files(files: list[str]) -> list[str]:
     for file in files:
         with _explained(file):
             source = Source(file)
-            is_summary = "n-shot" in source.members  # lm-eval's
-            if harness_of(source) and not is_summary:
+            if holds_harness_cases(source):
                 results.append(file)
             elif not source.head:
                 empty.append(file)

@@ -1,8 +1,9 @@
 """Joining the files of one side."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,26 @@ from gate.model.result import Provenance
 from gate.model.run import SHARD, TASK, Run
 from gate.model.types import Column
 from gate.readers.rows import summarise
+
+
+class _Joined(Sequence[Any]):
+    """A column that only some shards have. Padding each task's metrics would be quadratic."""
+
+    def __init__(self, parts: Mapping[int, Column], starts: list[int]) -> None:
+        self._parts, self._starts = parts, starts
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(
+            self._parts.get(shard) or repeat(None, end - start)
+            for shard, (start, end) in enumerate(pairwise(self._starts))
+        )
+
+    def __getitem__(self, row: Any) -> Any:
+        shard = bisect_right(self._starts, row) - 1
+        return self._parts[shard][row - self._starts[shard]] if shard in self._parts else None
 
 
 def merge_shards(runs: Sequence[Run]) -> Run:
@@ -24,11 +45,14 @@ def merge_shards(runs: Sequence[Run]) -> Run:
     starts = [0, *accumulate(run.size for run in runs)]
 
     def joined(tables: list[Mapping[str, Column]]) -> dict[str, Column]:
-        columns: dict[str, list[Any]] = {name: [] for table in tables for name in table}
-        for run, table in zip(runs, tables, strict=True):
-            for name, column in columns.items():
-                column += table.get(name) or [None] * run.size
-        return dict(columns)
+        parts: dict[str, dict[int, Column]] = defaultdict(dict)
+        for shard, table in enumerate(tables):
+            for name, column in table.items():
+                parts[name][shard] = column
+        columns = {name: _Joined(each, starts) for name, each in parts.items()}
+        return {
+            name: list(c) if len(parts[name]) == len(runs) else c for name, c in columns.items()
+        }
 
     def place(row: int) -> str:
         shard = bisect_right(starts, row) - 1
@@ -50,9 +74,22 @@ def merge_shards(runs: Sequence[Run]) -> Run:
         fields=fields,
         scores=scores,
         place=place,
-        default_metrics=tuple({name: None for run in runs for name in run.default_metrics}),
+        default_metrics=_default_metrics(runs),
         lower_is_better={name: low for run in runs for name, low in run.lower_is_better.items()},
         sparse=sparse,
         unfinished=next((run.unfinished for run in runs if run.unfinished), None),
         notes=tuple({note: None for run in runs for note in run.notes}),
     )
+
+
+def _default_metrics(runs: Sequence[Run]) -> tuple[str, ...]:
+    """Cover every task, or else leave the choice to the user."""
+    names: dict[str, None] = {}
+    for run in runs:
+        own = run.default_metrics
+        if not own and TASK in run.fields:
+            own = tuple(name for name in run.scores if not run.lower_is_better.get(name))
+            if len(own) > 1:
+                return ()
+        names |= dict.fromkeys(own)
+    return tuple(names)

@@ -24,7 +24,9 @@ class Assumptions(Struct, frozen=True, kw_only=True):
         float, Setting(parse.between(0, closed=True), "Both sides' run-to-run variance, added")
     ] = 0.0
     runs: Annotated[int, Setting(parse.whole(1), "Runs per case")] = 1
-    margin: Annotated[float | None, Setting(_SHARE, "The error bar you want")] = None
+    margin: Annotated[float | None, Setting(parse.between(1e-6, 1), "The error bar you want")] = (
+        None
+    )
     detect: Annotated[
         float | None, Setting(parse.number, "The change to detect; negative for a drop")
     ] = None

@@ -1,6 +1,7 @@
 """Flags beat the policy file, which beats the defaults."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,7 @@ _DEFAULT_FILES = ("gate.yaml", "gate.yml")
 def load_policy(given: Iterable[Given]) -> Policy:
     """Return the policy. Its `config` is the file that was read, if any."""
     flags = parse_all(Policy, given)
-    config = flags.pop("config", None) or next(filter(_is_file, _DEFAULT_FILES), None)
-    if config == "none":
-        config = None
+    config = _policy_file(flags.pop("config", None))
     stored = _read(Path(config)) if config else {}
     if "metric" in flags:
         stored.pop("checks", None)
@@ -35,8 +34,25 @@ def load_policy(given: Iterable[Given]) -> Policy:
     return policy
 
 
-def _is_file(name: str) -> bool:
-    return Path(name).is_file()
+def salvage_policy(given: Sequence[Given], names: Collection[str]) -> Policy:
+    """Return those of some settings that can be read, whatever is wrong with the rest."""
+    from gate.settings.policy_file import read_policy_file
+
+    config = _policy_file(next((each.value for each in given if each.key == "config"), None))
+    stored: list[Given] = []
+    with suppress(GateError):
+        stored = read_policy_file(Path(config)) if config else []
+    values: dict[str, Any] = {}
+    for each in (*stored, *given):
+        with suppress(GateError):
+            values |= parse_all(Policy, [each] * (each.key.replace("_", "-") in names))
+    return Policy(**values)
+
+
+def _policy_file(named: str | None) -> str | None:
+    if named == "none":
+        return None
+    return named or next((name for name in _DEFAULT_FILES if Path(name).is_file()), None)
 
 
 def _read(path: Path) -> dict[str, Any]:

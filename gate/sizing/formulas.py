@@ -17,12 +17,13 @@ _EXAMPLE = "as in: gate plan --discordant 0.1 --detect 0.05"
 
 def plan_from_assumptions(given: Assumptions, policy: Policy) -> Plan:
     _refuse_incomplete(given, policy)
-    z, z_power = critical_z(policy.alpha), normal_quantile(given.power)
+    alpha = policy.alpha / policy.tried
+    z, z_power = critical_z(alpha), normal_quantile(given.power)
     delta = policy.delta.amount if policy.delta else 0.0
     effect = 1 + ((given.cluster_size or 1) - 1) * (given.correlation or 0)
     plan = partial(
         Plan,
-        confidence=policy.confidence,
+        confidence=round(1 - alpha, 12),
         power=given.power,
         delta=delta if policy.delta else None,
         design_effect=effect,
@@ -35,13 +36,16 @@ def plan_from_assumptions(given: Assumptions, policy: Policy) -> Plan:
             design="one run", solved_for="cases", cases=cases, detect=None, margin=given.margin
         )
 
-    design, independent_cases, least, most = _design(given, delta, policy.alpha)
+    design, independent_cases, least, most = _design(given, delta, alpha)
     if given.cases:
-        have, start = given.cases / effect, max(delta, least)
-        if most <= start or independent_cases(most) > have:
+        have = given.cases / effect
+        # Near 100% there is no room for a gain, but a drop can still be shown.
+        ends = [end for end in (most, least) if end != delta and independent_cases(end) <= have]
+        if not ends:
             finding = f"{given.cases:,} could not show even the largest possible change"
             raise GateError("cases", finding, "use more cases")
-        detect = bisect(lambda change: independent_cases(change) <= have, start, most, steps=70)
+        start = min(max(delta, least), most)
+        detect = bisect(lambda change: independent_cases(change) <= have, start, ends[0], steps=70)
         margin = z * math.sqrt(rate * (1 - rate) / have) if given.rate else None
         return plan(
             design=design, solved_for="detect", cases=given.cases, detect=detect, margin=margin

@@ -39,6 +39,9 @@ def plan_from_pilot(
     if policy.factor or any(each.method != "score" for each in questions):
         text = "These figures are for the `score` method, with no factors."
         notes.append(Note("plan-approximate", "warning", text))
+    if policy.must_pass or any(each.floor is not None for each in questions):
+        text = "These figures leave out `must-pass` and `floor`, which block by themselves."
+        notes.append(Note("plan-without-rules", "warning", text))
     blocking = [plan for plan, each in zip(plans, questions, strict=True) if not each.advisory]
     return PilotPlan(
         confidence=policy.confidence,

@@ -79,7 +79,7 @@ class Spread(Struct, frozen=True, kw_only=True):
         return self.lasting + self.noise / runs / self.unit_size
 
     def population(self, runs: int, gain: float) -> Tally:
-        if runs == 1 and self.discordant is not None:
+        if self.discordant is not None and (runs == 1 or not self.noise):
             return pass_fail_population(self.discordant, max(-1.0, min(gain, 1.0)))
         shape = self.shape if self.shape.variance else Tally(np.array([-1.0, 1.0]), np.ones(2))
         stretch = math.sqrt(self.variance(runs) / shape.variance)

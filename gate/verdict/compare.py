@@ -15,7 +15,7 @@ from gate.stats.judge import Judge
 from gate.text import quoted
 from gate.verdict.check import build_check
 from gate.verdict.deciding import Decision, decide, worst
-from gate.verdict.doubts import lost_note, method_notes, run_notes, sample_doubts
+from gate.verdict.doubts import check_notes, lost_note, run_notes, sample_doubts
 from gate.verdict.estimating import Measured, measure
 from gate.verdict.questions import Comparison, Question, refuse_unanswerable
 from gate.verdict.rules import floor_breach, is_under_floor, must_pass_breach
@@ -117,7 +117,7 @@ def _rule_on(
     """Apply the floor and the lost-case guard to what the interval decided."""
     measured, decision = shown
     plain_mean = not (policy.statistic or measured.judge or measured.factors)
-    notes = list(method_notes(question, decision, plain_mean))
+    notes = list(check_notes(question, decision, plain_mean))
     if is_under_floor(question, measured.candidate.value):
         breach = floor_breach(question, measured.candidate.value)
         if question.advisory:

@@ -37,6 +37,11 @@ def run_notes(cases: Cases, policy: Policy, whole: bool) -> Iterator[Note]:
             )
             yield Note("part-missing", "doubt", text, f"Check that every {noun} ran and was saved.")
             break
+    flag, *_ = *cases.runs[0].default_metrics, "score"
+    both = flag != "score" and "score" in cases.runs[0].scores
+    if both and cases.runs[0].provenance.format == "plain" and not (policy.metric or policy.checks):
+        text = f"{quoted(flag)} was compared, and `score` was not."
+        yield Note("score-unchecked", "warning", text, "Set `metric` to choose.")
     before, after = (run.provenance for run in cases.runs)
     if before.judge and after.judge and before.judge != after.judge:
         text = f"The judge changed from {quoted(before.judge)} to {quoted(after.judge)}."
@@ -93,11 +98,19 @@ def _unit_count(side: Side) -> int:
     )
 
 
-def method_notes(question: Question, decision: Decision, plain_mean: bool) -> Iterator[Note]:
+def check_notes(question: Question, decision: Decision, plain_mean: bool) -> Iterator[Note]:
     pairs, sample = question.pairs, question.pairs.sample
     if not pairs.metric.direction_known and _COST_LIKE.search(pairs.metric.name):
         text = f"A higher {quoted(pairs.metric.name)} was counted as better."
         yield Note("direction", "warning", text, "If lower is better, set `lower-is-better`.")
+    if pairs.scale.pass_fail and pairs.accounting.added and not pairs.unpaired:
+        scores = pairs.candidate.mean[pairs.unpaired_by_reason["added"]]
+        if failing := int(np.count_nonzero(scores != (not pairs.scale.lower_is_better))):
+            added = counted(pairs.accounting.added, "added case")
+            text = (
+                f"With no baseline to compare with, {added} cannot count; {failing:,} did not pass."
+            )
+            yield Note("added-failing", "warning", text)
     if question.method not in ("normal", "bootstrap") or not plain_mean:
         return
     groups, moved = sample.candidate.groups, sample.gains != 0

@@ -20,22 +20,27 @@ def required_cases(selection: Selection, policy: Policy) -> Mask | None:
 
 
 def must_pass_breach(comparison: Comparison, questions: list[Question]) -> Breach | None:
-    """Every run of every named case must be there, and pass."""
+    """Every run of every named case must be there, and pass each pass/fail metric it has."""
     cases, policy = comparison.cases, comparison.policy
     required = required_cases(comparison.selection, policy)
     if required is None:
         return None
-    options = [question.pairs for question in questions]
-    for name in cases.runs[0].default_metrics[:1]:
-        if name in cases.runs[1].scores:
-            options.insert(0, comparison.pairs(find_metric(cases.runs, name, None), None))
-    pairs = next((each for each in options if each.scale.pass_fail), None)
-    if pairs is None:
+    metrics = {each.pairs.metric.name: each.pairs.metric for each in questions if not each.advisory}
+    for name in cases.runs[0].default_metrics:
+        if name not in metrics and name in cases.runs[1].scores:
+            metrics[name] = find_metric(cases.runs, name, None)
+    options = [comparison.pairs(metric, None) for metric in metrics.values()]
+    options = [pairs for pairs in options if pairs.scale.pass_fail]
+    if not options:
         raise GateError("must-pass", "the results have no pass/fail metric", "add a pass column")
     if policy.unpaired:
         required &= cases.present(1)
-    best = 0 if pairs.scale.lower_is_better else 1
-    passed = (pairs.candidate.mean == best) & (pairs.candidate.lost_runs == 0)
+    passed = np.logical_or.reduce([pairs.in_scope for pairs in options]) & ~cases.changed
+    for pairs in options:
+        best = 0 if pairs.scale.lower_is_better else 1
+        passed &= ~pairs.in_scope | (
+            (pairs.candidate.mean == best) & (pairs.candidate.lost_runs == 0)
+        )
     failed = np.flatnonzero(required & ~passed)
     if not len(failed):
         return None

@@ -131,6 +131,8 @@ def test_a_merge_queue_and_a_branch_find_their_bases(github):
     [
         rows([None] * 20 + [1] * 40),
         GOOD[:40],
+        GOOD[:30] * 3,
+        rows([1] * 60, skipped=lambda case: case < 20),
         HARNESSES / "inspect/status_cancelled/candidate.eval",
     ],
 )
@@ -252,3 +254,42 @@ def test_inputs_and_settings_are_in_step():
         assert ACTION["inputs"][name]["description"].startswith(setting.help)
         assert judge["env"][f"GATE_{name.upper().replace('-', '_')}"] == f"${{{{ inputs.{name} }}}}"
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
+
+
+def test_two_providers_in_one_file_are_not_each_other_s_baseline(github):
+    results = [row | {"variant": name} for name in ("first", "second") for row in GOOD]
+    outcome = pull_request(github, results)
+    assert (outcome.code, "holds 2 variants" in outcome.summary) == (2, True)
+    assert pull_request(github, results, inputs={"variant": "1\n2"}).code == 0
+    assert push(github, results, "m1", run=1, variant="2").code == 0
+    broken = results[:60] + [row | {"variant": "second"} for row in BAD]
+    assert pull_request(github, broken, inputs={"variant": "2"}).code == 1
+
+
+def test_a_run_that_cannot_be_checked_against_the_last_is_not_stored(github):
+    github.faults.append(Fault("artifacts", 502))
+    assert (push(github, GOOD, "m2", run=2, before="m1").code, baselines(github)) == (3, [])
+
+
+def test_a_stale_base_does_not_stand_in_when_the_api_fails(github):
+    store(github, BAD, "stated", 1)
+    github.faults.append(Fault("git/commits", 502))
+    assert pull_request(github, BAD).code == 3
+
+
+def test_an_error_quotes_no_case_when_case_text_is_off(github):
+    store(github, GOOD, "m1", 1)
+    outcome = pull_request(github, rows(["PRIVATE", 1]), inputs={"case-text": "false"})
+    assert (outcome.code, "results.jsonl:1" in outcome.summary) == (2, True)
+    assert "PRIVATE" not in outcome.summary + outcome.log + github.comments[0]["body"]
+
+
+def test_a_faulty_policy_keeps_its_comment_settings(github):
+    Path("gate.yaml").write_text("delta: oops\ncomment-id: evals\n")
+    pull_request(github, GOOD)
+    assert github.comments[0]["body"].startswith("<!-- paired-gate:evals -->")
+
+
+def test_the_companion_honours_comment_never(github):
+    pull_request(github, BAD, origin=FORK, inputs={"comment": "never"})
+    assert (companion(github).code, github.comments) == (0, [])

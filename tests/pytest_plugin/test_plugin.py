@@ -67,3 +67,18 @@ def test_it_imports_nothing_unless_asked(pytester):
         "m.startswith('gate.')] == ['gate.pytest_plugin']"
     )
     assert pytester.runpytest_subprocess().ret == 0
+
+
+def test_failed_subtests_fail_their_test(pytester, monkeypatch):
+    pytester.makepyfile("""
+        import os, unittest
+
+        def check(self):
+            with self.subTest():
+                assert not os.environ.get("BROKEN")
+
+        Test = type("Test", (unittest.TestCase,), {f"test_{n}": check for n in range(9)})
+    """)
+    assert pytester.runpytest_subprocess("--junitxml=base.xml").ret == 0
+    monkeypatch.setenv("BROKEN", "1")
+    assert pytester.runpytest_subprocess("--gate-baseline", "base.xml").ret == 1

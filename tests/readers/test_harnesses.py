@@ -224,3 +224,60 @@ def test_xml_entities_are_refused():
 def test_only_pytest_repeat_s_suffix_is_stripped():
     ordinary = ["add[1-2]", "add[2-2]", "add[3-4]", "one[x-1-3]"]
     assert case_names([*ordinary, "t[a-1-2]", "t[a-2-2]"]) == [*ordinary, "t[a]", "t[a]"]
+
+
+def inspect_log(name, task, samples):
+    Path(name).parent.mkdir(exist_ok=True)
+    numbered = [
+        {"id": number, "input": f"q{number}"} | each for number, each in enumerate(samples, 1)
+    ]
+    log = {"version": 2, "status": "success", "eval": {"task": task}, "samples": numbered}
+    Path(name).write_text(json.dumps(log))
+    return name
+
+
+def test_an_inspect_folder_gates_every_task():
+    for side, f1 in (("old", 0.9), ("new", 0.2)):
+        inspect_log(f"{side}/a.json", "qa", [{"scores": {"match": {"value": "C"}}}] * 20)
+        inspect_log(f"{side}/b.json", "summaries", [{"scores": {"f1": {"value": f1}}}] * 20)
+    result = gate.compare("old", "new", must_pass="qa")
+    assert [(check.metric, check.verdict) for check in result.checks] == [
+        ("match", "pass"),
+        ("f1", "fail"),
+    ]
+    assert result.breaches == ()
+
+
+def test_inspect_samples_that_share_an_input_are_not_merged():
+    def log(field, value):
+        return inspect_log(
+            "log.json",
+            "t",
+            [
+                {"input": "Which?", field: value(n), "scores": {"s": {"value": "C"}}}
+                for n in range(9)
+            ],
+        )
+
+    choices = log("choices", lambda n: [f"option {n}"])
+    assert gate.compare(choices, choices, must_pass=3).checks[0].n == 9
+    metadata = log("metadata", lambda n: {"draft": f"PRIVATE {n}"})
+    with pytest.raises(gate.GateError, match="cannot be told apart"):
+        gate.compare(metadata, metadata)
+    gate.snapshot(metadata, "snapshot", id="position")
+    assert b"PRIVATE" not in Path("snapshot").read_bytes()
+
+
+def test_a_skipped_subtest_does_not_hide_a_failed_one():
+    Path("r.xml").write_text(
+        '<testsuite><testcase name="t"><skipped/><failure/></testcase></testsuite>'
+    )
+    assert gate.summary("r.xml").scores[0].mean == 0
+
+
+def test_a_looser_promptfoo_threshold_is_a_change_of_grading():
+    sides = [
+        write(f"{t}.jsonl", promptfoo_rows([{"vars": {"q": n}, "threshold": t} for n in range(9)]))
+        for t in (1, 0.4)
+    ]
+    assert "grading-changed" in codes(gate.compare(*sides))

@@ -161,3 +161,8 @@ def test_a_bad_first_cell_does_not_hide_a_metric():
     Path("run").write_text("User Input,exact_match,faithfulness\na,1,#DIV/0!\nb,1,1\nc,1,1\n")
     with pytest.raises(gate.GateError, match="run:2: faithfulness is"):
         gate.compare("run", "run")
+
+
+def test_a_column_of_right_options_is_no_pass_flag():
+    assert gate.compare(*pair(20, broken=9, correct=lambda case: case % 4)).verdict == "fail"
+    assert codes(gate.compare(*pair(20, broken=9, success=lambda _: True))) == {"score-unchecked"}

@@ -75,3 +75,8 @@ def test_a_newer_version_is_refused():
     Path("new.jsonl").write_text(json.dumps({"paired-gate-snapshot": 2}))
     with pytest.raises(gate.GateError, match="upgrade paired-gate"):
         gate.summary("new.jsonl")
+
+
+def test_long_inputs_can_be_the_id():
+    snapshot(RUN, id="input")
+    assert gate.compare("snapshot.jsonl", RUN, id="input").checks[0].n == 4

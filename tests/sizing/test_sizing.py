@@ -128,3 +128,24 @@ def test_each_command_in_each_format(name, command):
     for format in ("text", "markdown", "html"):
         code, output, _ = command(name, *files, "--format", format)
         assert (code, "case" in output) == (0, True)
+
+
+def test_near_100_percent_the_detectable_change_is_a_drop():
+    drop = gate.plan(rate=0.95, cases=100).detect
+    assert 2.8016**2 * (0.95 * 0.05 + (0.95 + drop) * (0.05 - drop)) / drop**2 == approx(
+        100, rel=1e-3
+    )
+    assert drop < 0
+
+
+def test_a_plan_allows_for_the_variants_tried():
+    assert (
+        gate.plan(variance=0.1, detect=0.05, tried=20).cases
+        == gate.plan(variance=0.1, detect=0.05, confidence=0.9975).cases
+    )
+
+
+def test_repeats_do_not_help_a_model_that_never_varies():
+    plan = gate.plan(*pair(100), floor=0.9)
+    assert len({option.cases for option in plan.checks[0].options}) == 1
+    assert "leave out `must-pass` and `floor`" in gate.render(plan)

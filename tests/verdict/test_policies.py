@@ -126,3 +126,17 @@ def test_the_bootstrap_draws_whole_clusters(settings):
     sides = pair(200, broken=10, cluster=lambda case: case // 5)
     assert gate.compare(*sides, **settings).verdict == "pass"
     assert gate.compare(*sides, cluster="none", **settings).verdict == "fail"
+
+
+def test_must_pass_follows_direction_and_every_blocking_flag():
+    clean, toxic = rows([0] * 100), rows([1] + [0] * 99)
+    assert gate.compare(clean, clean, lower_is_better=True, must_pass="c0").verdict == "pass"
+    assert gate.compare(clean, toxic, lower_is_better=True, must_pass="c0").verdict == "fail"
+    sides = rows([1] * 100, safe=lambda _: 1), rows([1] * 100, safe=lambda case: int(case > 0))
+    assert gate.compare(*sides, metric=["score", "safe"], must_pass="c0").verdict == "fail"
+
+
+def test_a_must_pass_case_cannot_be_rewritten():
+    before, after = pair(100, input=lambda case: f"question {case}")
+    after[0]["input"] = "an easier question"
+    assert gate.compare(before, after, must_pass="c0").verdict == "fail"

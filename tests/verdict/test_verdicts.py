@@ -212,3 +212,15 @@ def test_a_factor_s_variance_is_shown_and_counts():
     check = gate.compare(*sides, factor="wording").checks[0]
     assert (check.verdict, check.variance_shares["wording"]) == ("pass", approx(1))
     assert check.ci[1] == approx(-0.05 + 4.3027 * 0.15 / 3**0.5, abs=1e-3)
+
+
+def test_added_cases_that_fail_are_pointed_out():
+    result = gate.compare(rows([1] * 20), rows([1] * 21 + [0] * 3))
+    assert "4 added cases cannot count; 3 did not pass" in " ".join(gate.render(result).split())
+
+
+def test_a_tolerated_drop_is_not_called_no_regression():
+    result = gate.compare(
+        *pair(1_000, broken=50, other=lambda _: 1), metric=["score", "other"], delta=-0.1
+    )
+    assert gate.render(result).splitlines()[1] == "Every delta is cleared."

@@ -43,6 +43,7 @@ class _Sample(Struct):
     id: int | str
     epoch: int = 1
     input: str | list[_Message] = ""
+    choices: list[str] | None = None
     target: Any = None
     output: _Output = field(default_factory=_Output)
     scores: dict[str, _Score] | None = None
@@ -154,13 +155,14 @@ def _row(sample: _Sample, task: str, numbered: bool, names: dict[str, None]) -> 
     usage = sample.model_usage.values()
     costs = [each.total_cost for each in usage if each.total_cost is not None]
     error = sample.error
+    question = sample.input if isinstance(sample.input, str) else _conversation(sample.input)
     return Row(
         scores=scores,
         id=None if numbered else sample.id,
         position=sample.id,
         task=task,
         trial=sample.epoch,
-        input=sample.input if isinstance(sample.input, str) else _conversation(sample.input),
+        input="\n".join([question, *(sample.choices or ())]),
         expected=sample.target,
         output=_content(sample.output.choices[0].message) if sample.output.choices else None,
         error=(error.get("message") or "error") if isinstance(error, dict) else error,

@@ -120,7 +120,9 @@ def run_of_attempts(attempts: Sequence[Attempt], source: str, unfinished: str | 
 
 
 def _attempt(case: Element) -> Attempt:
-    ending = next((each for each in case if each.tag in ("failure", "error", "skipped")), None)
+    # Subtests can leave several endings, of which the worst counts.
+    endings = (case.find(tag) for tag in ("failure", "error", "skipped"))
+    ending = next((each for each in endings if each is not None), None)
     return Attempt(
         "::".join(filter(None, (case.get("classname"), case.get("name")))),
         "passed" if ending is None else ending.tag,

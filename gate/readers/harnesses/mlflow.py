@@ -41,6 +41,7 @@ def read(table: Table) -> Run:
                     for name, column in metrics.items()
                 },
                 id=id_in(tags),
+                position=index,
                 input=_literal(cells.get("request")),
                 expected=cells.get("expected_response/value"),
                 output=cells.get("response"),

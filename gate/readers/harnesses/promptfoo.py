@@ -30,10 +30,12 @@ class _Options(Struct):
 class _Assertion(Struct):
     type: Any = None
     value: Any = None
+    threshold: Any = None
 
 
 class _Test(Struct, rename={"assertions": "assert"}):
     assertions: list[_Assertion] | None = None
+    threshold: Any = None
     description: Any = None
     vars: dict[str, Any] | None = None
     metadata: dict[str, Any] | None = None
@@ -142,7 +144,7 @@ def _row(result: _Result, variant: str, name: str) -> Row:
         position=result.test_idx,
         label=test.description,
         input=variables or test.description,
-        expected=[[each.type, each.value] for each in test.assertions or ()] or None,
+        expected=_grading_rules(test) or None,
         output=partial(decode, response.output, object, name),
         error=error,
         variant=variant,
@@ -152,6 +154,11 @@ def _row(result: _Result, variant: str, name: str) -> Row:
         latency=None if result.latency_ms is None else result.latency_ms / 1000,
         tokens=response.token_usage.total if response.token_usage else None,
     )
+
+
+def _grading_rules(test: _Test) -> list[Any]:
+    rules = [[part for part in astuple(each) if part is not None] for each in test.assertions or ()]
+    return rules if test.threshold is None else [*rules, test.threshold]
 
 
 def _error(result: _Result) -> Any:

@@ -21,6 +21,8 @@ from gate.text import one_line
 VERSION = 1
 _SORTED_BY = ("variant", TASK, "id")
 _LONGEST_METADATA = 64
+# Elsewhere metadata is written while the eval runs, and can hold what the model said.
+_DATASET_METADATA = ("promptfoo", "lm-eval", "pydantic-evals", "NeMo Evaluator")
 
 
 class _Header(Struct, omit_defaults=True, rename={"version": "paired-gate-snapshot"}):
@@ -108,7 +110,9 @@ def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, C
     kept |= {name: fields[name] for name in ("trial", SHARD, POSITION) if name in fields}
     wanted = {find_name(name, fields) for name in (*named, "cluster", "slice", "tags")}
     for name, column in fields.items():
-        from_dataset = run.provenance.format != "plain" and name.startswith(("metadata.", "doc."))
+        from_dataset = run.provenance.format in _DATASET_METADATA and name.startswith(
+            ("metadata.", "doc.")
+        )
         short = from_dataset and all(len(as_text(cell)) <= _LONGEST_METADATA for cell in column)
         if name not in kept and (name in wanted or short):
             kept[name] = column

@@ -8,7 +8,7 @@ from gate.report.wording.numbers import Numbers, about, exact_amount
 from gate.text import counted, listed, quoted
 
 _TITLES = {
-    "no-baseline": "No baseline: there is nothing to compare with yet",
+    "no-baseline": "No baseline: there is nothing to compare with",
     "not-stored": "This run was not stored as the baseline",
     "error": "The gate could not compare the runs",
     "unfinished": "Cannot tell: a run did not finish",
@@ -94,8 +94,12 @@ def headline(result: Result) -> Headline:
 
 def _all_passed(result: Result, blocking: list[Check]) -> Headline:
     advisory = [each.name for each in result.checks if each.advisory and each.verdict != "pass"]
-    why = "No check shows a regression"
-    why += ", and every delta is cleared." if any(c.delta is not None for c in blocking) else "."
+    deltas = [each.delta is not None for each in blocking]
+    why = "No check shows a regression."
+    if any(deltas):
+        why = "Every delta is cleared" + (
+            "." if all(deltas) else ", and no other check shows a regression."
+        )
     if not blocking:
         return Headline(
             "Passed: no check can block", "Every check is advisory.", "Read the table below."
@@ -181,6 +185,6 @@ def _stopped(result: Result, check: Check, lines: Headline) -> Headline:
     }[check.verdict]
     total = counted(result.stopped_early.cases_total, "case")
     why = f"From the cases so far, a run of all {total} would almost surely {ending}."
-    return Headline(
-        f"{what}: {moved}", why, "Nothing to do." if check.verdict == "pass" else lines.action
-    )
+    unsettled = "Improve the change, relax `delta`, or add cases: `gate plan` says how many."
+    action = {"pass": "Nothing to do.", "fail": lines.action, "inconclusive": unsettled}
+    return Headline(f"{what}: {moved}", why, action[check.verdict])

@@ -202,12 +202,13 @@ def _cheaper_way(check: CheckPlan) -> str:
         return f"Add cases: {more_cases}. More runs alone will not get there."
     calls = check.runs_needed * check.cases
     more_runs = f"{runs_text(check.runs_needed)} of today's cases take {calls:,}"
-    if calls <= best.calls and check.noise is not None:
-        return f"More runs are the cheaper way: {more_runs} calls; {more_cases}."
-    return (
-        f"More cases are the cheaper way: {more_cases}; "
-        f"{more_runs}{' at best' * (check.noise is None)}."
-    )
+    if calls > best.calls:
+        return f"More cases are the cheaper way: {more_cases}; {more_runs}."
+    if check.noise is None:
+        return (
+            f"Add cases: {more_cases}. More runs could be cheaper; a pilot with repeats would tell."
+        )
+    return f"More runs are the cheaper way: {more_runs} calls; {more_cases}."
 
 
 def _noise(noise: Noise, room: Room) -> Document:
