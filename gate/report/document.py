@@ -80,6 +80,11 @@ class Document(Struct, frozen=True):
     blocks: Sequence[Block]
 
 
+def axis_reach(*values: float) -> float:
+    """Return what to divide values by, so that they fit on a bar's axis."""
+    return 1.08 * max(map(abs, values)) or 1.0
+
+
 def left_out(count: int, noun: str) -> list[Block]:
     return (
         [Text(f"{count:,} more {noun} left out; see the JSON or HTML report.")] if count > 0 else []

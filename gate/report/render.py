@@ -38,6 +38,15 @@ def _document(report: Report, room: Room) -> Document:
         from gate.report.wording.comparison import comparison_document
 
         return comparison_document(report, room)
-    from gate.report.wording.sizing import sizing_document
+    from gate.model.sizing import Noise, PilotPlan, Plan, Summary
+    from gate.report.wording import noise, plan, summary
 
-    return sizing_document(report, room)
+    match report:
+        case Summary():
+            return summary.summary_document(report, room)
+        case Plan():
+            return plan.plan_document(report)
+        case PilotPlan():
+            return plan.pilot_document(report, room)
+    assert isinstance(report, Noise)
+    return noise.noise_document(report, room)

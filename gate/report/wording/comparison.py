@@ -3,23 +3,23 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from gate.model.result import ChangedCase, Check, Note, Result
+from gate.model.result import Check, Result
 from gate.report.document import (
     Bar,
     Block,
-    Case,
-    CaseList,
     Document,
     Fold,
     Plot,
     Room,
     Table,
     Text,
+    axis_reach,
     left_out,
 )
 from gate.report.wording import numbers as write
+from gate.report.wording.details import check_details
 from gate.report.wording.headline import change_of, check_title, headline, leading_check
-from gate.report.wording.method import measurement_facts
+from gate.report.wording.method import measurement_facts, note_text
 from gate.report.wording.numbers import Numbers
 from gate.text import counted, listed, quoted
 
@@ -41,27 +41,13 @@ def comparison_document(result: Result, room: Room) -> Document:
         blocks += [_check_table(shown, bool(result.stopped_early)), _check_plot(shown)]
         blocks += left_out(len(ranked) - len(shown), "checks")
     detailed = ranked[: room.detailed_checks]
-    details = [_details(check, len(ranked) > 1, room) for check in detailed]
+    details = [check_details(check, len(ranked) > 1, room) for check in detailed]
     blocks += details[0] if details else []
     if others := [block for each in details[1:] for block in each]:
         blocks.append(Fold("The other checks in detail", others, unfolded=False))
     if result.baseline:
         blocks.append(Fold("How this was measured", measurement_facts(result, detailed)))
     return Document(result.verdict, what, blocks)
-
-
-def _details(check: Check, named: bool, room: Room) -> list[Block]:
-    prefix = f"{check_title(check)}: " if named else ""
-    featured = check.verdict != "pass" and not named
-    return [
-        _run_plot(check, prefix),
-        *_slices(check, prefix, room),
-        *_changed(check, prefix, room, featured),
-    ]
-
-
-def note_text(note: Note) -> str:
-    return f"{note.text} {note.fix}".strip()
 
 
 def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
@@ -145,16 +131,12 @@ def _check_table(checks: Sequence[Check], stopped: bool) -> Table:
     return Table(["Check", "Verdict", heading, "Baseline", "Candidate"], rows)
 
 
-def _reach(*values: float) -> float:
-    return 1.08 * max(map(abs, values)) or 1.0
-
-
 def _check_plot(checks: Sequence[Check]) -> Plot:
     bars = []
     for check in checks:
         change, delta = change_of(check), check.delta or 0
         low, high = change.gain
-        reach = _reach(low, high, delta)
+        reach = axis_reach(low, high, delta)
         bars.append(
             Bar(
                 _label(check, len(checks) == 1),
@@ -166,84 +148,3 @@ def _check_plot(checks: Sequence[Check]) -> Plot:
             )
         )
     return Plot("Change" + ", each check on its own scale" * (len(bars) > 1), bars)
-
-
-def _run_plot(check: Check, prefix: str) -> Plot:
-    read = check.corrected or check
-    means = {"Baseline": read.baseline, "Candidate": read.candidate}
-    low, high = min(m.ci[0] for m in means.values()), max(m.ci[1] for m in means.values())
-    middle, reach = (low + high) / 2, _reach((high - low) / 2)
-    bars = [
-        Bar(
-            name,
-            (mean.mean - middle) / reach,
-            ((mean.ci[0] - middle) / reach, (mean.ci[1] - middle) / reach),
-            write.mean_with_interval(check.pass_fail, mean.mean, mean.ci),
-        )
-        for name, mean in means.items()
-    ]
-    return Plot(
-        f"{prefix}Each run", bars, ("lower", "higher"), shows_zero=False, needs_graphics=True
-    )
-
-
-def _slices(check: Check, prefix: str, room: Room) -> list[Block]:
-    shown = check.slices[: room.slices]
-    if not shown:
-        return []
-    sign = -1 if check.lower_is_better else 1
-    reach = _reach(check.delta or 0, *(limit for part in shown for limit in part.ci))
-    rows, bars = [], []
-    for part in shown:
-        numbers = Numbers.fitting(check.pass_fail, part.ci, 0)
-        name, change = quoted(part.name, 40), numbers.change(part.difference, part.ci)
-        rows.append(
-            [
-                name,
-                f"{part.n:,}",
-                change,
-                write.p_value(part.adjusted_p) + " (suspect)" * part.suspect,
-            ]
-        )
-        low, high = sorted(sign * limit / reach for limit in part.ci)
-        delta = check.delta / reach if check.delta else None
-        verdict = "suspect" if part.suspect else None
-        bars.append(Bar(name, sign * part.difference / reach, (low, high), change, delta, verdict))
-    blocks = [
-        Plot("Change by slice", bars, needs_graphics=True),
-        Table(["Slice", "Cases", "Change (interval)", "Adjusted p"], rows),
-        *left_out(len(check.slices) - len(shown), "slices"),
-    ]
-    return [Fold(f"{prefix}{counted(len(check.slices), 'slice')}, worst first", blocks)]
-
-
-def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Block]:
-    total = check.broken + check.fixed
-    if not total:
-        return []
-    words = ("broken", "fixed") if check.pass_fail else ("worse", "better")
-    title = f"{prefix}{check.broken:,} {words[0]}, {check.fixed:,} {words[1]}"
-    if check.flaky:
-        title += f" ({check.flaky:,} of them flaky)"
-    repeats = max(check.runs_per_case) > 1
-
-    def change(case: ChangedCase) -> str:
-        word = words[case.change == "fixed"]
-        if not check.pass_fail:
-            return f"{word}, {case.baseline:.4g} → {case.candidate:.4g}"
-        if case.flaky:
-            return f"flaky, passed {case.baseline:.0%} → {case.candidate:.0%} of runs"
-        return word + " every time" * repeats
-
-    cases = [
-        Case(
-            case.id,
-            case.change,
-            change(case),
-            case.input,
-            case.baseline_output,
-            case.candidate_output,
-        )
-        for case in check.changed_cases[: room.cases]
-    ]
-    return [Fold(title, [CaseList(cases, total - len(cases), min(3, check.broken) * featured)])]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from gate.model.result import Check, Clustering, Provenance, Result
-from gate.report.document import Block, Facts
+from gate.model.result import Check, Clustering, Note, Provenance, Result
+from gate.report.document import Block, Facts, Text
 from gate.report.wording import numbers as write
 from gate.report.wording.headline import check_title
 from gate.stats.distributions import critical_z
@@ -20,6 +20,14 @@ def measurement_facts(result: Result, checks: Sequence[Check]) -> list[Block]:
         facts.append(f"Baseline: {provenance_text(result.baseline)}.")
     facts += [f"Candidate: {provenance_text(each)}." for each in result.candidates[:10]]
     return [Facts(facts)]
+
+
+def note_text(note: Note) -> str:
+    return f"{note.text} {note.fix}".strip()
+
+
+def note_blocks(notes: Sequence[Note]) -> list[Block]:
+    return [Text(note_text(note), warning=note.level != "info") for note in notes]
 
 
 def provenance_text(origin: Provenance) -> str:

@@ -64,6 +64,10 @@ def exact_amount(is_rate: bool, value: float) -> str:
     return size + ("" if not is_rate else " point" if size == "1" else " points")
 
 
+def rough_amount(is_rate: bool, value: float) -> str:
+    return exact_amount(is_rate, float(f"{value:.2g}"))
+
+
 def percent(share: float) -> str:
     if 0 < share < 0.001 or share >= 0.995:
         return "under 0.1%" if share < 0.5 else "over 99%"

@@ -1,0 +1,110 @@
+"""One check in detail: each run's error bar, its slices and its changed cases."""
+
+from gate.model.result import ChangedCase, Check
+from gate.report.document import (
+    Bar,
+    Block,
+    Case,
+    CaseList,
+    Fold,
+    Plot,
+    Room,
+    Table,
+    axis_reach,
+    left_out,
+)
+from gate.report.wording import numbers as write
+from gate.report.wording.headline import check_title
+from gate.report.wording.numbers import Numbers
+from gate.text import counted, quoted
+
+
+def check_details(check: Check, named: bool, room: Room) -> list[Block]:
+    prefix = f"{check_title(check)}: " if named else ""
+    featured = check.verdict != "pass" and not named
+    return [
+        _run_plot(check, prefix),
+        *_slices(check, prefix, room),
+        *_changed(check, prefix, room, featured),
+    ]
+
+
+def _run_plot(check: Check, prefix: str) -> Plot:
+    read = check.corrected or check
+    means = {"Baseline": read.baseline, "Candidate": read.candidate}
+    low, high = min(m.ci[0] for m in means.values()), max(m.ci[1] for m in means.values())
+    middle, reach = (low + high) / 2, axis_reach((high - low) / 2)
+    bars = [
+        Bar(
+            name,
+            (mean.mean - middle) / reach,
+            ((mean.ci[0] - middle) / reach, (mean.ci[1] - middle) / reach),
+            write.mean_with_interval(check.pass_fail, mean.mean, mean.ci),
+        )
+        for name, mean in means.items()
+    ]
+    return Plot(
+        f"{prefix}Each run", bars, ("lower", "higher"), shows_zero=False, needs_graphics=True
+    )
+
+
+def _slices(check: Check, prefix: str, room: Room) -> list[Block]:
+    shown = check.slices[: room.slices]
+    if not shown:
+        return []
+    sign = -1 if check.lower_is_better else 1
+    reach = axis_reach(check.delta or 0, *(limit for part in shown for limit in part.ci))
+    rows, bars = [], []
+    for part in shown:
+        numbers = Numbers.fitting(check.pass_fail, part.ci, 0)
+        name, change = quoted(part.name, 40), numbers.change(part.difference, part.ci)
+        rows.append(
+            [
+                name,
+                f"{part.n:,}",
+                change,
+                write.p_value(part.adjusted_p) + " (suspect)" * part.suspect,
+            ]
+        )
+        low, high = sorted(sign * limit / reach for limit in part.ci)
+        delta = check.delta / reach if check.delta else None
+        verdict = "suspect" if part.suspect else None
+        bars.append(Bar(name, sign * part.difference / reach, (low, high), change, delta, verdict))
+    blocks = [
+        Plot("Change by slice", bars, needs_graphics=True),
+        Table(["Slice", "Cases", "Change (interval)", "Adjusted p"], rows),
+        *left_out(len(check.slices) - len(shown), "slices"),
+    ]
+    return [Fold(f"{prefix}{counted(len(check.slices), 'slice')}, worst first", blocks)]
+
+
+def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Block]:
+    total = check.broken + check.fixed
+    if not total:
+        return []
+    words = ("broken", "fixed") if check.pass_fail else ("worse", "better")
+    title = f"{prefix}{check.broken:,} {words[0]}, {check.fixed:,} {words[1]}"
+    if check.flaky:
+        title += f" ({check.flaky:,} of them flaky)"
+    repeats = max(check.runs_per_case) > 1
+
+    def change(case: ChangedCase) -> str:
+        word = words[case.change == "fixed"]
+        if not check.pass_fail:
+            return f"{word}, {case.baseline:.4g} → {case.candidate:.4g}"
+        if case.flaky:
+            return f"flaky, passed {case.baseline:.0%} → {case.candidate:.0%} of runs"
+        return word + " every time" * repeats
+
+    cases = [
+        Case(
+            case.id,
+            case.change,
+            change(case),
+            case.input,
+            case.baseline_output,
+            case.candidate_output,
+        )
+        for case in check.changed_cases[: room.cases]
+    ]
+    return [Fold(title, [CaseList(cases, total - len(cases), min(3, check.broken) * featured)])]
