@@ -281,3 +281,9 @@ def test_a_looser_promptfoo_threshold_is_a_change_of_grading():
         for t in (1, 0.4)
     ]
     assert "grading-changed" in codes(gate.compare(*sides))
+
+
+def test_a_judge_outage_is_seen_without_promptfoo_s_flag():
+    baseline, candidate = sides_of("promptfoo/judge_errors", ".json")
+    Path("old.json").write_bytes(candidate.read_bytes().replace(b"graderError", b"other"))
+    assert gate.compare(baseline, "old.json").checks[0].cases.errored >= 2

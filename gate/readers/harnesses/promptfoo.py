@@ -15,6 +15,14 @@ from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 
 _ERROR = 2  # a `failureReason`; `error` is filled on ordinary failures too
+# CSV and older JSON lack the flag that marks a judge's outage; this is how its reasons start.
+JUDGE_ERRORS = (
+    "API error:",
+    "API call error:",
+    "Could not extract JSON from",
+    "Could not perform remote grading",
+    "Model grader produced a malformed response",
+)
 _NULL = Raw(b"null")
 
 
@@ -57,6 +65,7 @@ class _GraderState(Struct, rename="camel"):
 
 
 class _Grading(Struct, rename="camel"):
+    reason: Any = None
     assertion: _Options | None = None
     metadata: _GraderState | None = None
     component_results: "list[_Grading | None] | None" = None
@@ -168,7 +177,10 @@ def _error(result: _Result) -> Any:
         or (result.response and result.response.error)
         or (result.failure_reason is None and result.error and grading is None)
     )
-    judge_failed = grading and any(p.metadata and p.metadata.grader_error for p in grading.parts())
+    judge_failed = grading and any(
+        (part.metadata and part.metadata.grader_error) or str(part.reason).startswith(JUDGE_ERRORS)
+        for part in grading.parts()
+    )
     return (result.error or "error") if failed_to_run or judge_failed else None
 
 

@@ -3,12 +3,11 @@
 from gate.errors import GateError
 from gate.model.result import Provenance
 from gate.model.run import Run
+from gate.readers.harnesses.promptfoo import JUDGE_ERRORS
 from gate.readers.rows import Row, run_of, summarise
 from gate.readers.table import Table
 
 _USE_JSON = "export JSON instead: promptfoo eval -o results.json"
-# CSV drops the flag that marks a judge's outage; this is how the provider's message starts.
-_JUDGE_ERRORS = ("API error:", "API call error:", "Could not extract JSON from", "No output")
 
 
 def read(table: Table) -> Run:
@@ -34,7 +33,7 @@ def read(table: Table) -> Run:
                 raise GateError(table.place(index), "a var was saved as [object Object]", _USE_JSON)
             status = cells["Status"].strip().upper()
             judge_failed = status == "FAIL" and cells.get("Grader Reason", "").startswith(
-                _JUDGE_ERRORS
+                JUDGE_ERRORS
             )
             named = {
                 name.removeprefix("Metric: "): cell
