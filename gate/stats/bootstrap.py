@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -34,6 +35,7 @@ def bootstrap_mean(units: Clusters, resampling: Resampling) -> Estimate:
     total = resampling.count(costly=width > 5_000)
     batch = max(1, _BATCH_CELLS // width)
     draws = []
+    sums: Any  # complex totals, which numpy's stubs take for one number
     for done in range(0, total, batch):
         size = min(batch, total - done)
         if by_kind:

@@ -90,7 +90,8 @@ def _factor(pairs: Pairs, field: str) -> Factor:
         cells = (cases.case_of_row[side].astype(np.int64) * levels + level)[scored]
         counts = np.bincount(cells, minlength=cases.count * levels)
         means = np.bincount(cells, scores[scored], len(counts)) / np.where(counts, counts, np.nan)
-        return means.reshape(-1, levels)[pairs.sample.candidate.cases]
+        paired: Floats = means.reshape(-1, levels)[pairs.sample.candidate.cases]
+        return paired
 
     split = cases.runs[0].size
     changes = table(1, level_of_row[split:], pairs.candidate.row_scores)
