@@ -32,7 +32,7 @@ def judge() -> int:
     event = Event.read(os.environ)
     if event and event.name == "workflow_run" and not os.environ.get("GATE_CANDIDATE"):
         return 0  # the companion compares nothing; `finish` relays the other run's reports
-    policy, snapshot = comment_policy(), None
+    policy = None
     try:
         policy = load_policy(given_inputs())
         result, snapshot = _compare(policy, event)
@@ -42,11 +42,9 @@ def judge() -> int:
             result = with_notes(result, [Note("re-run", "warning", text, fix)])
         write_reports(result, policy, ())
     except Exception as error:  # an earlier green comment must not outlive a broken run
+        policy, snapshot = policy or comment_policy(), None
         note = Note("error", "doubt", describe(error, policy.case_text))
-        result, snapshot = (
-            Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,)),
-            None,
-        )
+        result = Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,))
 
     folder = Path(tempfile.mkdtemp(prefix="paired-gate-", dir=os.environ.get("RUNNER_TEMP")))
     write_file(folder / "report" / REPORT_FILE, render(result, "json").encode())
@@ -79,6 +77,8 @@ def _compare(policy: Policy, event: Event | None) -> tuple[Result, bytes | None]
     """Return the result, and the snapshot to store if this run sets the baseline."""
     if not policy.candidate:
         raise GateError("candidate", "is not set", "give the path of your eval's results")
+    if policy.baseline and policy.baseline.startswith("git:"):  # which notes the policy itself
+        return compare_sides(named_sides(policy), policy), None
     notes = policy_notes(policy)
     if policy.baseline:
         return with_notes(compare_sides(named_sides(policy), policy), notes), None

@@ -36,13 +36,16 @@ def compare_and_store(runs: list[Run], policy: Policy, event: Event) -> tuple[Re
         finding = f"The last baseline does not compare: {describe(error, policy.case_text)}."
         result = without_baseline(NoBaselineError(finding, ""), policy)
 
-    refusal = _broken(run, policy)
+    counts = {} if run.unfinished else _scored_cases(run, policy)
+    refusal = _broken(run, counts)
     # A plain file cannot say that it was cut short. A person can say that it was not.
     if not refusal and event.name != "workflow_dispatch":
         if absence and absence.may_exist:
             refusal = f"It cannot be checked against the last one. {absence.finding}", absence.fix
         elif previous:
-            refusal = _shrunken(run, previous, result, policy)
+            refusal = _shrunken(
+                max(scored for scored, _ in counts.values()), previous, result, policy
+            )
     if refusal:
         notes = (Note("not-stored", "doubt", *refusal), *result.notes)
         code = EXIT_CODES["inconclusive"]
@@ -51,20 +54,19 @@ def compare_and_store(runs: list[Run], policy: Policy, event: Event) -> tuple[Re
     return replace(with_notes(result, [note]), exit_code=0), snapshot
 
 
-def _broken(run: Run, policy: Policy) -> tuple[str, str] | None:
+def _broken(run: Run, counts: dict[str, tuple[int, int]]) -> tuple[str, str] | None:
     if run.unfinished:
         return f"It did not finish: {run.unfinished}.", "Run it again."
-    for scored, owed in _scored_cases(run, policy).values():
+    for scored, owed in counts.values():
         if not scored or scored < _LEAST_KEPT * owed:
             return f"Only {scored:,} of its {owed:,} cases have a score.", "Run it again."
     return None
 
 
-def _shrunken(run: Run, previous: Run, result: Result, policy: Policy) -> tuple[str, str] | None:
+def _shrunken(now: int, previous: Run, result: Result, policy: Policy) -> tuple[str, str] | None:
     fix = "If that is intended, run this workflow by hand (workflow_dispatch) to store it."
     if any(note.code == "part-missing" for note in result.notes):
         return "It lacks a whole task or shard.", fix
-    now = max(scored for scored, _ in _scored_cases(run, policy).values())
     try:
         before = max(scored for scored, _ in _scored_cases(previous, policy).values())
     except GateError:  # the policy now names a field that the old baseline lacks

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gate.errors import unknown_name
 from gate.model.result import Note, Provenance
 from gate.model.types import Column
 
@@ -44,6 +45,11 @@ class Run(Struct, frozen=True, kw_only=True):
     def field(self, name: str) -> Column | None:
         found = find_name(name, self.fields)
         return None if found is None else self.fields[found]
+
+    def required_field(self, name: str) -> Column:
+        if (column := self.field(name)) is None:
+            raise unknown_name(self.source, "field", name, self.fields)
+        return column
 
     def take(self, rows: Sequence[int]) -> "Run":
         def taken(columns: Mapping[str, Column]) -> dict[str, Column]:

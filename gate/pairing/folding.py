@@ -98,6 +98,11 @@ class Scale(Struct, frozen=True):
             not self.lower_is_better and 0 <= self.bounds[0] < self.bounds[1] <= 1
         )
 
+    def as_change(self, gain: Interval) -> Interval:
+        """Turn the limits of a gain back into candidate minus baseline."""
+        low, high = sorted(float(self.sign * limit) + 0.0 for limit in gain)
+        return low, high
+
     def gains(self, before: Floats, after: Floats) -> Floats:
         """Return each case's improvement, with float noise as no change."""
         gains = self.sign * (after - before)

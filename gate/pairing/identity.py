@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gate.errors import GateError, unknown_name
+from gate.errors import GateError
 from gate.model.cells import as_text, as_texts, fingerprint
 from gate.model.result import Note
 from gate.model.run import LABEL, POSITION, TASK, Run
@@ -35,7 +35,7 @@ def _identify(runs: Sequence[Run], policy: Policy, optional: bool) -> Cases:
     if policy.id == "input" and (by_input := _by_input(runs)):
         return by_input
     if policy.id:
-        columns = [_id_field(run, policy.id) for run in runs]
+        columns = [run.required_field(policy.id) for run in runs]
         cases = _by_field(runs, columns)
         return _checked(cases, policy) if cases else _refuse_blank(runs, columns, policy.id)
     ids = [run.fields.get("id") for run in runs]
@@ -67,12 +67,6 @@ def ask_for_id(run: Run) -> str:
     names = [name.removeprefix("harness.") for name in run.fields if name not in run.scores]
     choices = listed(name for name in names if name not in ("output", "error", "skipped", "trial"))
     return "set id to the field that names a case" + (f", from {choices}" if choices else "")
-
-
-def _id_field(run: Run, name: str) -> Column:
-    if (column := run.field(name)) is None:
-        raise unknown_name(run.source, "field", name, run.fields)
-    return column
 
 
 def _by_field(runs: Sequence[Run], columns: Sequence[Column | None]) -> Cases | None:

@@ -78,7 +78,7 @@ def _named_columns(table: Table) -> dict[str, Column]:
 
 
 def _is_metric(name: str, fields: Mapping[str, Column]) -> bool:
-    if name not in fields or name in _FIELDS or name in _VERSIONS:
+    if name in _FIELDS or name in _VERSIONS:
         return False
     if name in ("score", "pass", "passed"):
         return True  # whatever it holds, so that a bad value is reported and not passed over

@@ -79,10 +79,7 @@ def run_of(
 
 def id_in(metadata: Mapping[str, Any] | None) -> Any:
     """Return the id that a user put in a case's metadata, if any."""
-    for key in _ID_KEYS if metadata else ():
-        if metadata and key in metadata:
-            return metadata[key]
-    return None
+    return next((metadata[key] for key in _ID_KEYS if metadata and key in metadata), None)
 
 
 def summarise(values: Iterable[Any]) -> str | None:

@@ -12,6 +12,7 @@ from gate.settings.policy import Policy
 from gate.sizing.spread import Spread, within_case_variances
 from gate.stats.clusters import Clusters
 from gate.stats.judge import Judge
+from gate.verdict.deciding import planned_alphas
 from gate.verdict.questions import Comparison, Question, refuse_unanswerable
 
 _DROPS = (0.02, 0.05, 0.1)
@@ -28,11 +29,9 @@ def plan_from_pilot(
     if policy.unpaired or policy.statistic:
         raise GateError("plan", "works for paired means", "leave out unpaired and statistic")
     questions = Comparison(baseline, candidate, policy).questions()
-    sharing = max(sum(not each.typed_delta and not each.advisory for each in questions), 1)
     plans = []
-    for question in questions:
+    for question, alpha in zip(questions, planned_alphas(questions, policy), strict=True):
         refuse_unanswerable(question)
-        alpha = policy.alpha / (policy.tried if question.typed_delta else sharing)
         skill = judge.skill if judge and question.judged else 1.0
         plans.append(_plan_check(question, given, alpha, skill))
     notes = []

@@ -64,9 +64,8 @@ def _outputs(pairs: Pairs, side: int, numbers: Ints, broken: Mask) -> list[str |
     case_of_row = pairs.cases.case_of_row[side]
     rows = np.flatnonzero(wants_best[case_of_row])
     merit = wants_best[case_of_row[rows]] * (pairs.baseline, pairs.candidate)[side].row_scores[rows]
-    rows = rows[np.argsort(-merit, kind="stable")][
-        ::-1
-    ]  # the best is written last, lost runs first
+    # The best is written last, and lost runs first.
+    rows = rows[np.argsort(-merit, kind="stable")][::-1]
     row_of = dict(zip(case_of_row[rows].tolist(), rows.tolist(), strict=True))
     return [_shown(column[row_of[case]]) if case in row_of else None for case in numbers.tolist()]
 

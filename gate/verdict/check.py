@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gate.model.result import Check, Clustering, JudgeCorrection, Mean, Note, Verdict
-from gate.model.types import Interval, Ints
+from gate.model.types import Ints
 from gate.pairing.pairs import Pairs
 from gate.settings.policy import Policy
 from gate.stats.clusters import Clusters
@@ -65,7 +65,7 @@ def build_check(
         baseline=mean_of(measured.baseline, policy.alpha),
         candidate=mean_of(measured.candidate, policy.alpha),
         difference=scale.sign * measured.gain.value + 0.0,
-        ci=_as_change(limits, scale.sign),
+        ci=scale.as_change(limits),
         p_value=measured.gain.p_value,
         fixed=fixed,
         broken=broken,
@@ -91,11 +91,6 @@ def build_check(
 
 def mean_of(run: RunMean | Estimate, alpha: float) -> Mean:
     return Mean(run.value, run.limits(alpha))
-
-
-def _as_change(gain: Interval, sign: int) -> Interval:
-    low, high = sorted(float(sign * limit) + 0.0 for limit in gain)
-    return low, high
 
 
 def describe_clusters(clusters: Clusters, case_variance: float) -> Clustering:
@@ -134,7 +129,7 @@ def _correction(
         true_rate(measured.baseline),
         true_rate(measured.candidate),
         sign * measured.decisive.value + 0.0,
-        _as_change(decision.limits, sign),
+        pairs.scale.as_change(decision.limits),
     )
 
 

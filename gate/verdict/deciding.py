@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from gate.model.result import Verdict
 from gate.model.types import Interval
+from gate.settings.policy import Policy
 from gate.stats.holm import holm_levels
 from gate.verdict.estimating import Measured
 from gate.verdict.questions import Question
@@ -28,6 +29,12 @@ def verdict_of(limits: Interval, delta: float | None) -> Verdict:
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=["pass", "inconclusive", "fail"].index, default="pass")
+
+
+def planned_alphas(questions: Sequence[Question], policy: Policy) -> list[float]:
+    """Return the strictest level at which `decide` could judge each check, before any result."""
+    sharing = max(sum(each.typed_delta is None and not each.advisory for each in questions), 1)
+    return [policy.alpha / (policy.tried if each.typed_delta else sharing) for each in questions]
 
 
 def decide(

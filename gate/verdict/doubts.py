@@ -120,7 +120,7 @@ def check_notes(question: Question, decision: Decision, plain_mean: bool) -> Ite
             decision.alpha
         )
         verdict = verdict_of(limits, decision.delta)
-        low, high = sorted(pairs.scale.sign * limit for limit in limits)
+        low, high = pairs.scale.as_change(limits)
         factor, unit = (100, " points") if pairs.scale.pass_fail else (1, "")
         text = (
             f"With only {counted(units, 'case' if groups is None else 'cluster')} moved, "

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from gate.errors import GateError, unknown_name
+from gate.errors import GateError
 from gate.model.cells import as_texts
 from gate.model.types import Floats, Ints
 from gate.pairing.numbering import number_texts
@@ -74,12 +74,9 @@ def _oriented(change: Estimate, sign: int) -> Estimate:
 
 def _factor(pairs: Pairs, field: str) -> Factor:
     cases = pairs.cases
-    texts = []
-    for run in cases.runs:
-        if (column := run.field(field)) is None:
-            raise unknown_name(run.source, "field", field, run.fields)
-        texts += as_texts(column)
-    level_of_row, firsts = number_texts(texts)
+    level_of_row, firsts = number_texts(
+        *(as_texts(run.required_field(field)) for run in cases.runs)
+    )
     levels = len(firsts)
     if levels > _MOST_LEVELS:
         finding = f"{quoted(field)} has {levels:,} levels, over the limit of {_MOST_LEVELS}"
@@ -123,8 +120,7 @@ def _measure_statistic(
         run, rows = cases.runs[index], cases.row_of_case[index][side.cases[order]].tolist()
         columns = {}
         for field in fields:
-            if (column := run.field(field) or run.scores.get(field)) is None:
-                raise unknown_name(run.source, "field", field, run.fields)
+            column = run.field(field) or run.scores.get(field) or run.required_field(field)
             columns[field] = np.array([column[row] if row >= 0 else None for row in rows])
         scores = side.scores[order]
 

@@ -27,7 +27,6 @@ def slice_results(pairs: Pairs, slices: dict[str, Ints], alpha: float) -> tuple[
     adjusted = holm_adjusted([gain.p_value for *_, gain in parts])
     results = []
     for (name, chosen, groups, gain), adjusted_p in zip(parts, adjusted, strict=True):
-        low, high = sorted(scale.sign * limit for limit in gain.limits(alpha))
         looks_worse = gain.value < 0 and gain.p_value < alpha
         losses = -sample.gains[chosen]
         results.append(
@@ -37,7 +36,7 @@ def slice_results(pairs: Pairs, slices: dict[str, Ints], alpha: float) -> tuple[
                 float(sample.baseline.scores[chosen].mean()),
                 float(sample.candidate.scores[chosen].mean()),
                 scale.sign * gain.value,
-                (low, high),
+                scale.as_change(gain.limits(alpha)),
                 gain.p_value,
                 adjusted_p,
                 suspect=looks_worse and adjusted_p < alpha,

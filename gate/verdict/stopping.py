@@ -17,7 +17,7 @@ from gate.pairing.pairs import Sample
 from gate.stats.clusters import Clusters
 from gate.stats.distributions import critical_t, critical_z
 from gate.stats.forecast import Forecast
-from gate.verdict.deciding import Decision
+from gate.verdict.deciding import Decision, planned_alphas
 from gate.verdict.order import Order, seeded_order
 from gate.verdict.questions import Comparison, Question
 from gate.verdict.rules import must_pass_breach
@@ -69,12 +69,11 @@ def look(comparison: Comparison, order: Order, cases_run: int) -> Settled | None
     seen, certain = ~cases.present(0), np.zeros(cases.count, bool)
     seen[in_order[:cases_run]] = certain[in_order[: order.required]] = True
     questions = comparison.questions(seen)
-    policy = comparison.policy
-    harm_checks = sum(each.typed_delta is None and not each.advisory for each in questions)
     chances = []
-    for question in questions:
-        shares = policy.tried if question.typed_delta else max(harm_checks, 1)
-        if (found := _chances(question, seen, certain, policy.alpha / shares)) is None:
+    for question, alpha in zip(
+        questions, planned_alphas(questions, comparison.policy), strict=True
+    ):
+        if (found := _chances(question, seen, certain, alpha)) is None:
             return None
         chances.append(found)
     blocking = [
