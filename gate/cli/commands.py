@@ -20,7 +20,7 @@ from gate.settings.assumptions import Assumptions
 from gate.settings.definition import Given, Setting, settings_of
 from gate.settings.load import load_policy
 from gate.settings.policy import Policy
-from gate.text import counted, defuse, defuse_json
+from gate.text import counted, defuse, defuse_json, quoted
 
 _PATHS = {
     "demo": (0, 0),
@@ -89,7 +89,10 @@ def _demo(given: list[Given]) -> tuple[Report, Policy]:
 def _snapshot(path: str, given: list[Given]) -> None:
     own = {each.key: each.value for each in given if each.key in _OWN_SETTINGS["snapshot"]}
     policy = load_policy(each for each in given if each.key not in own)
-    keep_outputs = own.get("keep-outputs", "false").lower() == "true"
+    try:
+        keep_outputs = parsers.flag(own.get("keep-outputs", False))
+    except ValueError as error:
+        raise GateError("--keep-outputs", f"is {quoted(own['keep-outputs'])}", str(error)) from None
     data = describing.snapshot_of(load_side(path, "run"), policy, keep_outputs)
     if "output" in own:
         write_file(own["output"], data, [path])

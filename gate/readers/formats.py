@@ -31,7 +31,6 @@ _BY_JSON_KEYS = (
     ("deepeval", {"testRunData"}),
     ("deepeval", {"testCases", "metricsScores"}),
     ("pydantic_evals", {"cases", "failures", "name"}),
-    ("openai_evals", {"spec"}),
     ("nemo", {"problem_idx", "reward", "model_response"}),
 )
 _BY_COLUMNS: tuple[tuple[str, Callable[[list[str]], bool]], ...] = (
@@ -52,6 +51,8 @@ def harness_of(source: Source) -> str | None:
         return "inspect_ai"
     if source.head.startswith("<"):
         return "junit"
+    if source.members.keys() == {"spec"}:  # alone, since a plain row may have a spec too
+        return "openai_evals"
     return next((name for name, keys in _BY_JSON_KEYS if keys <= source.members.keys()), None)
 
 

@@ -166,3 +166,7 @@ def test_a_bad_first_cell_does_not_hide_a_metric():
 def test_a_column_of_right_options_is_no_pass_flag():
     assert gate.compare(*pair(20, broken=9, correct=lambda case: case % 4)).verdict == "fail"
     assert codes(gate.compare(*pair(20, broken=9, success=lambda _: True))) == {"score-unchecked"}
+
+
+def test_a_spec_column_does_not_make_a_file_openai_s():
+    assert gate.summary(write("run", rows([1, 0], spec=lambda _: "sort a list"))).scores[0].n == 2

@@ -80,3 +80,9 @@ def test_a_newer_version_is_refused():
 def test_long_inputs_can_be_the_id():
     snapshot(RUN, id="input")
     assert gate.compare("snapshot.jsonl", RUN, id="input").checks[0].n == 4
+
+
+def test_keep_outputs_is_spelt_like_any_switch(command):
+    path = write("run.jsonl", RUN)
+    assert "PRIVATE" in command("snapshot", path, "--keep-outputs=yes")[1]
+    assert command("snapshot", path, "--keep-outputs=maybe")[0] == 2
