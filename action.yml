@@ -13,9 +13,11 @@ inputs:
   delta:
     description: "The improvement that the interval must clear: 0 proves a gain, -2pp rules out a 2-point loss, -10% is relative to the baseline. Without it, only a shown regression fails"
   metric:
-    description: "What to compare. Default: the pass flag or only score. One to a line"
+    description: "What to compare. Default: the harness's own, or the known names. One to a line"
   lower-is-better:
-    description: For cost, latency and the like. A negative delta still tolerates a worsening
+    description: For one metric, such as an error rate. A negative delta still tolerates a worsening
+  range:
+    description: The lowest and highest score that a case can have, as in 0..100
   method:
     description: "How the interval is found: score (default), exact, normal or bootstrap"
   confidence:
@@ -23,7 +25,7 @@ inputs:
   must-pass:
     description: "Cases that must pass: an id, a tag or field=value. One to a line"
   floor:
-    description: Fail if the candidate's mean is worse than this
+    description: Fail if the mean of the candidate's scored cases is worse than this
   id:
     description: The field that names a case
   cluster:
@@ -45,7 +47,9 @@ inputs:
   judge-labels:
     description: Correct for judge error, given a file with judge and human columns
   accept-judge-change:
-    description: Allow a pass although the two runs had different judges
+    description: Allow a pass although the judge or the expected answers changed
+  accept-input-change:
+    description: Pair cases by id although their inputs or the dataset changed
   factor:
     description: A field, such as the judge model, whose variance counts. One to a line
   early-stop:
@@ -116,6 +120,7 @@ runs:
         GATE_DELTA: ${{ inputs.delta }}
         GATE_METRIC: ${{ inputs.metric }}
         GATE_LOWER_IS_BETTER: ${{ inputs.lower-is-better }}
+        GATE_RANGE: ${{ inputs.range }}
         GATE_METHOD: ${{ inputs.method }}
         GATE_CONFIDENCE: ${{ inputs.confidence }}
         GATE_MUST_PASS: ${{ inputs.must-pass }}
@@ -131,6 +136,7 @@ runs:
         GATE_JUDGE_COUNTS: ${{ inputs.judge-counts }}
         GATE_JUDGE_LABELS: ${{ inputs.judge-labels }}
         GATE_ACCEPT_JUDGE_CHANGE: ${{ inputs.accept-judge-change }}
+        GATE_ACCEPT_INPUT_CHANGE: ${{ inputs.accept-input-change }}
         GATE_FACTOR: ${{ inputs.factor }}
         GATE_EARLY_STOP: ${{ inputs.early-stop }}
         GATE_SEED: ${{ inputs.seed }}

@@ -46,7 +46,10 @@ def rows_of(scores, clusters=None, crashed=None):
 
 
 def compare(draw, **settings):
-    sides = rows_of(draw.baseline, draw.clusters), rows_of(draw.candidate, None, draw.crashed)
+    sides = (
+        rows_of(draw.baseline, draw.clusters),
+        rows_of(draw.candidate, draw.clusters, draw.crashed),
+    )
     return gate.compare(*sides, config="none", **settings)
 
 

@@ -3,12 +3,15 @@
 # Names are imported on first use, so that the pytest plugin costs nothing until it is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gate.api.comparing import compare
-    from gate.api.describing import noise, plan, snapshot, summary
-    from gate.api.stopping import EarlyStop
+    from gate.commands.compare import compare
+    from gate.commands.early_stop import EarlyStop
+    from gate.commands.noise import noise
+    from gate.commands.plan import plan
+    from gate.commands.summary import summary
+    from gate.commands.writing import snapshot
     from gate.errors import GateError
     from gate.model.result import Result
-    from gate.report.render import render
+    from gate.report import render
 
 __all__ = [
     "EarlyStop",
@@ -23,12 +26,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "compare": "api.comparing",
-    **dict.fromkeys(["noise", "plan", "snapshot", "summary"], "api.describing"),
-    "EarlyStop": "api.stopping",
+    **{name: f"commands.{name}" for name in ("compare", "noise", "plan", "summary")},
+    "snapshot": "commands.writing",
+    "EarlyStop": "commands.early_stop",
     "GateError": "errors",
     "Result": "model.result",
-    "render": "report.render",
+    "render": "report",
 }
 
 

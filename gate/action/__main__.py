@@ -8,17 +8,17 @@ import sys
 def run(step: str) -> int:
     gc.disable()  # as in the command
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from gate.action.runner import annotate
     from gate.errors import describe
-    from gate.github.runner import annotate
 
     try:
         if step == "judge":
-            from gate.action.judge import judge
+            from gate.action.judging import judge
 
-            return judge()
+            return judge(os.environ)
         from gate.action.finish import finish
 
-        return finish()
+        return finish(os.environ)
     except Exception as error:  # a crash must never look like a regression
         annotate("error", describe(error))
         return 2

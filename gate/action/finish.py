@@ -1,24 +1,23 @@
 """The action's last step: comment, then exit with the verdict's code."""
 
-import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
-from gate.action.inputs import comment_policy
-from gate.api.history import github_client
+from gate.action.runner import annotate, comment_policy
+from gate.github.client import Client
 from gate.github.comment import comment_on_event
 from gate.github.companion import relay_reports
-from gate.github.runner import annotate
 from gate.model.result import Result
 from gate.report.wording.headline import headline
 
 
-def finish() -> int:
-    environment, client = os.environ, github_client()
+def finish(environment: Mapping[str, str]) -> int:
+    client = Client.of(environment)
     if not environment.get("GATE_REPORT"):
         assert client  # only a workflow_run event leaves no report
-        for notice in relay_reports(client, comment_policy().comment or "on-failure"):
+        for notice in relay_reports(client, comment_policy(environment).comment or "on-failure"):
             annotate("warning", notice)
         return 0
     result = msgspec.json.decode(Path(environment["GATE_REPORT"]).read_bytes(), type=Result)

@@ -3,21 +3,20 @@
 import os
 import sys
 import time
+from collections.abc import Mapping
 from typing import TextIO
 
 from gate.model.result import Report
-from gate.report.render import render
+from gate.report import render
 from gate.text import defuse, printable
 
 _QUIET_SECONDS = 0.5
 
 
-def show(report: Report, format: str) -> None:
-    stream = sys.stdout
-    colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    only_ascii = (
-        not (stream.encoding or "").lower().startswith("utf") or os.environ.get("TERM") == "dumb"
-    )
+def show(report: Report, format: str, environment: Mapping[str, str]) -> None:
+    dumb = environment.get("TERM") == "dumb"
+    colour = sys.stdout.isatty() and not environment.get("NO_COLOR") and not dumb
+    only_ascii = dumb or not (sys.stdout.encoding or "").lower().startswith("utf")
     emit(defuse(render(report, format, colour=colour, ascii=only_ascii)).encode())
 
 

@@ -1,1 +1,1 @@
-"""The edge with git and GitHub: the event, the API, the baseline, the comment, the step's files."""
+"""The edge with GitHub: the event, the API, its artifacts and the comment."""

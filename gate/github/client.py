@@ -46,6 +46,13 @@ class Client:
         self.event, self._token, self._patience = event, token.strip(), patience
         self._pool = urllib3.PoolManager()
 
+    @classmethod
+    def of(cls, environment: Mapping[str, str], patience: float = 30) -> "Client | None":
+        """Return a client for this workflow run, or None outside GitHub Actions."""
+        event = Event.read(environment)
+        token = environment.get("GATE_TOKEN") or environment.get("GITHUB_TOKEN", "")
+        return cls(event, token, patience) if event else None
+
     def get(self, path: str, **query: Any) -> Any:
         return self.send("GET", path + (f"?{urlencode(query)}" if query else ""))
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from gate.github.client import ApiError, Client
 from gate.github.event import dig
 from gate.model.result import Result
-from gate.report.render import render
+from gate.report import render
 
 
 class Stamp(Struct, frozen=True):

@@ -15,7 +15,7 @@ from gate.github.client import ApiError, Client
 from gate.github.comment import Stamp, explain, gate_name, publish
 from gate.github.event import dig
 from gate.model.result import Note, Result
-from gate.report.render import render
+from gate.report import render
 
 _LARGEST_REPORT = 128 * 2**20
 _MOST_REPORTS = 20

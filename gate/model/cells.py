@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from gate.errors import GateError
-from gate.model.types import Column, Floats, Mask
+from gate.model import Column, Floats, Mask
 from gate.text import one_line
 
 LARGEST_SCORE = 1e100  # squares of anything larger overflow
@@ -50,12 +50,14 @@ def as_texts(column: Column) -> list[str]:
     return column if isinstance(column, list) and texts == column else texts  # no second copy
 
 
-def as_labels(cell: Any) -> list[str]:
-    """Return the labels in a cell that may hold several, such as tags."""
-    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
-        cell = [item.strip(" '\"") for item in cell[1:-1].split(",")]  # a list, saved as CSV
-    items = cell if isinstance(cell, list | tuple) else [cell]
-    return list(dict.fromkeys(filter(None, map(as_text, items))))
+def as_labels(text: str, separators: str = "") -> list[str]:
+    """Return the labels in a cell's text: a list however it was saved, or else split as asked."""
+    if text.startswith("[") and text.endswith("]"):
+        text, separators = text[1:-1], separators + ","
+    elif not separators:
+        return [text] if text else []
+    items = (item.strip(" '\"\t\r\n") for item in re.split(f"[{separators}]", text))
+    return list(dict.fromkeys(filter(None, items)))
 
 
 def normalised(text: str) -> str:

@@ -6,9 +6,9 @@ These classes are the JSON report's schema: a field here is a key there.
 from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
-from gate.model.types import Interval, Method
+from gate.model import Interval, Kind, Method
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
@@ -40,6 +40,10 @@ class Provenance(Struct, frozen=True):
     model: str | None = None
     judge: str | None = None
     dataset: str | None = None
+
+    @property
+    def harness(self) -> str | None:
+        return None if self.format == "plain" else self.format
 
 
 class Mean(Struct, frozen=True):
@@ -107,6 +111,16 @@ class JudgeCorrection(Struct, frozen=True):
     ci: Interval
 
 
+class Reading(Struct, frozen=True, kw_only=True):
+    """What a check's data was taken to mean."""
+
+    paired_by: str | None
+    kind: Kind
+    range: tuple[float | None, float | None]  # null at an end that has no known bound
+    reducer: str  # how a case's runs become its score
+    reasons: dict[str, str]  # for the metric, its direction, kind, range and reducer
+
+
 class Check(Struct, frozen=True, kw_only=True):
     """One metric's comparison. Changes are candidate minus baseline, whatever the direction."""
 
@@ -146,6 +160,7 @@ class Check(Struct, frozen=True, kw_only=True):
     slices: tuple[Slice, ...]
     changed_cases: tuple[ChangedCase, ...]
     unpaired_cases: tuple[UnpairedCase, ...]
+    reading: Reading | UnsetType = UNSET  # the first release's reports have none
 
 
 class Breach(Struct, frozen=True):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gate.errors import unknown_name
+from gate.errors import GateError, unknown_name
+from gate.model import Column
 from gate.model.result import Note, Provenance
-from gate.model.types import Column
+from gate.text import quoted
 
 # Fields that only readers make. The prefix keeps them apart from a user's own `task` column.
 TASK = "harness.task"
@@ -17,6 +18,7 @@ LABEL = "harness.label"  # a readable name that need not be unique
 
 PASS_FLAGS = ("pass", "passed", "success", "correct")
 USAGE = ("cost", "latency", "tokens")
+SLICE_FIELDS = ("slice", "category", TASK)  # slices without being asked for
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -31,20 +33,29 @@ class Run(Struct, frozen=True, kw_only=True):
     fields: Mapping[str, Column]
     scores: Mapping[str, Column]
     place: Callable[[int], str]  # a row's place in its file, for errors
-    default_metrics: tuple[str, ...] = ()
+    # What the harness itself reports. None where no harness spoke, and the names must decide.
+    default_metrics: tuple[str, ...] | None = None
     lower_is_better: Mapping[str, bool] = {}  # only where the direction is known
     # Metrics that only some cases have. In these None means "does not apply" and NaN "lost".
     sparse: frozenset[str] = frozenset()
     unfinished: str | None = None  # the evidence, if the run did not finish
     notes: tuple[Note, ...] = ()
+    variants: tuple[str, ...] = ()  # all that the source held, if this run is one of them
+    left_out: frozenset[str] = frozenset()  # the source's fields that a snapshot does not hold
 
     @property
     def source(self) -> str:
         return self.provenance.source
 
     def field(self, name: str) -> Column | None:
-        found = find_name(name, self.fields)
+        found = find_name(name, (*self.fields, *self.left_out))
+        if found in self.left_out:
+            raise self.lacking(f"the field {quoted(found)}")
         return None if found is None else self.fields[found]
+
+    def lacking(self, what: str) -> GateError:
+        fix = "write the snapshot again under this policy, or compare with the full results"
+        return GateError(self.source, f"is a snapshot that lacks {what}", fix)
 
     def required_field(self, name: str) -> Column:
         if (column := self.field(name)) is None:

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from gate.model import Interval
 from gate.model.result import Clustering, Mean, Note, Provenance, Report
-from gate.model.types import Interval
 
 
 class SliceScore(Struct, frozen=True):

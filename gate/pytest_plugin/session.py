@@ -1,26 +1,27 @@
 """Gating one pytest session on its comparison with a baseline."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Generator
 
 import pytest
 
-from gate.api.comparing import compare_loaded, without_baseline
-from gate.api.files import write_reports
-from gate.api.inputs import load_side
+from gate.baselines import Sources
+from gate.commands.compare import compare_runs, without_baseline
+from gate.commands.writing import write_reports
 from gate.errors import GateError, NoBaselineError, describe
 from gate.model.cells import as_texts
 from gate.model.result import EXIT_CODES
 from gate.model.run import Run
 from gate.readers.harnesses.junit import Attempt, case_names, run_of_attempts
-from gate.report.render import render
+from gate.report import render
+from gate.sequential.order import Order, seeded_order
+from gate.sequential.stopping import look
 from gate.settings.definition import Given
 from gate.settings.load import load_policy
+from gate.suite import resolve
 from gate.text import defuse
-from gate.verdict.order import Order, seeded_order
-from gate.verdict.questions import Comparison
-from gate.verdict.stopping import look
 
 _SETTINGS = ("baseline", "delta", "seed", "config", "early-stop")
 
@@ -41,7 +42,7 @@ class GateSession:
         ]
         try:
             self._policy = load_policy(given)
-            self._baseline = load_side(str(self._policy.baseline), "baseline")
+            self._baseline = Sources(os.environ).load(str(self._policy.baseline), "baseline")
             if self._policy.early_stop:
                 self._order = seeded_order(self._baseline, self._policy)
         except NoBaselineError as absence:
@@ -127,9 +128,8 @@ class GateSession:
         gone = [Attempt(name, "skipped") for name in self._absent if name in due]
         candidate = run_of_attempts([*self._attempts.values(), *gone], "this session", None)
         try:
-            settled = look(
-                Comparison(self._order.cases.runs[0], candidate, self._policy), self._order, count
-            )
+            suite = resolve([self._order.cases.runs[0], candidate], self._policy)
+            settled = look(suite, self._order, count, self._policy)
         except GateError:
             return False  # the comparison at the end reports it
         if settled:
@@ -147,13 +147,11 @@ class GateSession:
         if not self._stopped:
             self._attempts |= {name: Attempt(name, "skipped") for name in self._absent}
         try:
+            candidate = run_of_attempts(list(self._attempts.values()), "this session", cut_short)
             if isinstance(self._baseline, NoBaselineError):
-                result = without_baseline(self._baseline, self._policy)
+                result = without_baseline([candidate], self._baseline, self._policy)
             else:
-                candidate = run_of_attempts(
-                    list(self._attempts.values()), "this session", cut_short
-                )
-                result = compare_loaded([self._baseline, candidate], self._policy)
+                result = compare_runs([self._baseline, candidate], self._policy)
             write_reports(result, self._policy, ())
             self._report, session.exitstatus = render(result), result.exit_code
         except GateError as error:

@@ -7,8 +7,8 @@ from itertools import chain, islice
 from typing import IO, TYPE_CHECKING
 
 from gate.errors import GateError
+from gate.model import Column
 from gate.model.run import PASS_FLAGS
-from gate.model.types import Column
 from gate.readers.source import LARGEST_FILE, Source
 from gate.readers.table import Table, extended
 

@@ -56,9 +56,17 @@ def harness_of(source: Source) -> str | None:
     return next((name for name, keys in _BY_JSON_KEYS if keys <= source.members.keys()), None)
 
 
-def holds_harness_cases(source: Source) -> bool:
-    """Tell a harness's results from the other files in its folder, lm-eval's summary among them."""
-    return harness_of(source) is not None and "n-shot" not in source.members
+def is_ours(source: Source) -> bool:
+    """Recognise the gate's own snapshots and JSON reports."""
+    keys = source.members.keys()
+    report = "schema" in keys and not keys.isdisjoint({"exit_code", "confidence"})
+    return harness_of(source) == "snapshot" or (report and not source.has_more_lines)
+
+
+def side_files(source: Source) -> tuple[str, ...]:
+    """Return the names of the summaries and logs that this file's harness writes beside it."""
+    harness = harness_of(source)
+    return getattr(_reader(harness), "SIDE_FILES", ()) if harness else ()
 
 
 def read_source(source: Source) -> Run:

@@ -1,15 +1,14 @@
 """Plain result files: one row is one run of one case."""
 
-import math
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
 from gate.errors import GateError
+from gate.model import Column
 from gate.model.cells import as_score, as_text, as_texts
 from gate.model.result import Provenance
 from gate.model.run import PASS_FLAGS, Run
-from gate.model.types import Column
 from gate.readers.rows import summarise
 from gate.readers.table import Table, columns_of
 from gate.text import quoted
@@ -29,10 +28,6 @@ _KNOWN = {*_FIELDS, *PASS_FLAGS, *_ALIASES, *_VERSIONS, "score", "judge"}
 def read(table: Table) -> Run:
     fields = _named_columns(table)
     scores = {name: column for name, column in fields.items() if _is_metric(name, fields)}
-    # A `correct` column may hold the right option's number rather than a flag.
-    flags = [name for name in PASS_FLAGS if name in scores]
-    binary = [name for name in flags if _is_flag(scores[name])]
-    main = next((name for name in (*binary, "score", *flags) if name in scores), None)
     origin = {
         what: summarise(
             value
@@ -48,7 +43,6 @@ def read(table: Table) -> Run:
         fields=fields,
         scores=scores,
         place=table.place,
-        default_metrics=(main,) if main else (),
     )
 
 
@@ -85,11 +79,6 @@ def _is_metric(name: str, fields: Mapping[str, Column]) -> bool:
     # By majority, so that one bad cell is reported and does not hide the metric.
     readable = [as_score(cell) is not None for cell in _filled(fields[name], 9)]
     return 2 * sum(readable) > len(readable) if readable else name in PASS_FLAGS
-
-
-def _is_flag(column: Column) -> bool:
-    numbers = map(as_score, _filled(column, 200))
-    return all(number is None or number in (0, 1) or math.isnan(number) for number in numbers)
 
 
 def _filled(column: Column, most: int) -> list[Any]:

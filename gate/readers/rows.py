@@ -5,17 +5,17 @@ from typing import Any
 
 from msgspec import Struct
 
+from gate.model import Column
 from gate.model.cells import as_text
 from gate.model.result import Note, Provenance
 from gate.model.run import LABEL, POSITION, TASK, USAGE, Run
-from gate.model.types import Column
 from gate.readers.table import columns_of
 
 _ID_KEYS = ("id", "case_id", "caseId", "test_id", "testId", "sample_id", "question_id")
 
 
 class Row(Struct, kw_only=True):
-    """Give only what the harness really knows; pairing chooses the identity from it."""
+    """Give only what the harness really knows; the suite chooses the identity from it."""
 
     scores: dict[str, Any]  # NaN for a metric that failed; leave out one that does not apply
     id: Any = None  # only a name that the user chose
@@ -43,15 +43,17 @@ def run_of(
     rows: Sequence[Row],
     provenance: Provenance,
     *,
-    default_metrics: Iterable[str] = (),
+    default_metrics: Iterable[str] | None = None,
     lower_is_better: Mapping[str, bool] | None = None,
     unfinished: str | None = None,
     notes: Iterable[Note] = (),
     metadata_prefix: str = "metadata",
 ) -> Run:
+    """Return the run. With no `default_metrics`, the harness's only scorer is the default."""
     fields: dict[str, Column] = {}
     scores: dict[str, Column] = dict(columns_of([[row.scores for row in rows]]))
     sparse = frozenset(name for name in scores if any(name not in row.scores for row in rows))
+    only_scorer = list(scores) if len(scores) == 1 else []
     directions = dict(lower_is_better or {})
     for name in Row.__struct_fields__:
         column = [getattr(row, name) for row in rows]
@@ -69,7 +71,7 @@ def run_of(
         fields=fields,
         scores=scores,
         place=lambda row: f"{provenance.source}: result {row + 1}",
-        default_metrics=tuple(default_metrics),
+        default_metrics=tuple(only_scorer if default_metrics is None else default_metrics),
         lower_is_better=directions,
         sparse=sparse,
         unfinished=unfinished,

@@ -7,10 +7,9 @@ from itertools import accumulate, chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
-from gate.errors import GateError
+from gate.model import Column
 from gate.model.result import Provenance
 from gate.model.run import SHARD, TASK, Run
-from gate.model.types import Column
 from gate.readers.rows import summarise
 
 
@@ -38,10 +37,6 @@ def merge_shards(runs: Sequence[Run]) -> Run:
     first = runs[0]
     if len(runs) == 1:
         return first
-    for run in runs:
-        if run.provenance.format != first.provenance.format:
-            finding = f"is {run.provenance.format} but {first.source} is {first.provenance.format}"
-            raise GateError(run.source, finding, "choose one run's files with a glob")
     starts = [0, *accumulate(run.size for run in runs)]
 
     def joined(tables: list[Mapping[str, Column]]) -> dict[str, Column]:
@@ -82,14 +77,10 @@ def merge_shards(runs: Sequence[Run]) -> Run:
     )
 
 
-def _default_metrics(runs: Sequence[Run]) -> tuple[str, ...]:
+def _default_metrics(runs: Sequence[Run]) -> tuple[str, ...] | None:
     """Cover every task, or else leave the choice to the user."""
-    names: dict[str, None] = {}
-    for run in runs:
-        own = run.default_metrics
-        if not own and TASK in run.fields:
-            own = tuple(name for name in run.scores if not run.lower_is_better.get(name))
-            if len(own) > 1:
-                return ()
-        names |= dict.fromkeys(own)
-    return tuple(names)
+    if runs[0].default_metrics is None:
+        return None
+    if any(run.scores and not run.default_metrics for run in runs):
+        return ()
+    return tuple({name: None for run in runs for name in run.default_metrics or ()})

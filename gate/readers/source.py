@@ -11,7 +11,7 @@ from typing import IO
 import msgspec
 
 from gate.errors import GateError
-from gate.model.types import Progress, no_progress
+from gate.model import Progress, no_progress
 from gate.readers.json_text import decode
 
 LARGEST_FILE = 2 * 2**30

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from gate.errors import GateError
-from gate.model.types import Column
+from gate.model import Column
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.source import Source
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from gate.model.types import Interval
+from gate.model import Interval
 
 
 class Room(Struct, frozen=True):

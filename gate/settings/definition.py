@@ -53,6 +53,9 @@ def parse_all(kind: type[Struct], given: Iterable[Given]) -> dict[str, Any]:
         several = setting.many and isinstance(value, list | tuple)
         parsed = []
         for item in value if several else [value]:
+            if isinstance(item, str) and not item.strip():
+                fix = "give it a value, in quotes if that starts with #, or leave the setting out"
+                raise GateError(place, f"{name} is empty", fix)
             try:
                 parsed.append(setting.parse(item))
             except GateError:

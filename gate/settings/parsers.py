@@ -4,13 +4,14 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import Struct
 
 
-class Delta(Struct, frozen=True):
-    """An amount as typed: 0.02, 2pp (points of a rate) or 2% (of the baseline's mean)."""
+class Amount(Struct, frozen=True):
+    """An amount as typed: 0.02, 2pp (points of the range) or 2% (of what the setting says)."""
 
     amount: float
     unit: Literal["", "pp", "%"] = ""
@@ -54,30 +55,43 @@ def one_of(*choices: str) -> Callable[[Any], str]:
     return parse
 
 
-def delta(value: Any) -> Delta:
+def amount(value: Any) -> Amount:
     typed = str(value).strip().lower().replace("−", "-")
     match = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) *(pp|pts?|points?|%|)", typed)
-    if not match or not abs(amount := float(match[1])) < 1e100:
+    if not match or not abs(size := float(match[1])) < 1e100:
         raise ValueError("expected a number such as 0, -0.02, -2pp or -10%")
     if not match[2]:
-        return Delta(amount + 0.0)  # adding zero turns -0.0 into 0.0
-    return Delta(amount / 100 + 0.0, "%" if match[2] == "%" else "pp")
+        return Amount(size + 0.0)  # adding zero turns -0.0 into 0.0
+    return Amount(size / 100 + 0.0, "%" if match[2] == "%" else "pp")
 
 
 def number(value: Any) -> float:
     try:
-        return delta(value).amount
+        return amount(value).amount
     except ValueError:
         raise ValueError("expected a number such as 0.8 or 80%") from None
 
 
+def bounds(value: Any) -> tuple[float, float]:
+    ends = (
+        value
+        if isinstance(value, list | tuple)
+        else re.split(r"\.\.+| to |(?<=\d)[-–]", str(value))
+    )
+    with suppress(ValueError):
+        low, high = map(number, ends)
+        if low < high:
+            return low, high
+    raise ValueError("expected the lowest and the highest score, as in 0..100")
+
+
 def between(low: float, high: float = math.inf, closed: bool = False) -> Callable[[Any], float]:
     def parse(value: Any) -> float:
-        amount = number(value)
-        if not (low <= amount <= high if closed else low < amount < high):
+        given = number(value)
+        if not (low <= given <= high if closed else low < given < high):
             span = f"between {low:g} and {high:g}" if high < math.inf else f"above {low:g}"
             raise ValueError(f"expected a number {span}")
-        return amount
+        return given
 
     return parse
 

@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
-from gate.model.types import Method
+from gate.model import Interval, Method
 from gate.settings import parsers as parse
 from gate.settings.definition import Given, Setting, parse_all
-from gate.settings.parsers import Delta, Selector
+from gate.settings.parsers import Amount, Selector
 
 FORMATS = {".txt": "text", ".md": "markdown", ".json": "json", ".html": "html"}
 
 _DELTA = Setting(
-    parse.delta,
+    parse.amount,
     "The improvement that the interval must clear: 0 proves a gain, -2pp rules out a 2-point "
     "loss, -10% is relative to the baseline. Without it, only a shown regression fails",
 )
@@ -22,9 +22,13 @@ _METHOD = Setting(
     "How the interval is found: score (default), exact, normal or bootstrap",
 )
 _DIRECTION = Setting(
-    parse.flag, "For cost, latency and the like. A negative delta still tolerates a worsening"
+    parse.flag,
+    "For one metric, such as an error rate. A negative delta still tolerates a worsening",
 )
-_FLOOR = Setting(parse.number, "Fail if the candidate's mean is worse than this")
+_RANGE = Setting(parse.bounds, "The lowest and highest score that a case can have, as in 0..100")
+_FLOOR = Setting(
+    parse.amount, "Fail if the mean of the candidate's scored cases is worse than this"
+)
 
 
 class CheckPolicy(Struct, frozen=True, kw_only=True):
@@ -35,10 +39,11 @@ class CheckPolicy(Struct, frozen=True, kw_only=True):
     slice: Annotated[
         Selector | None, Setting(parse.selector, "Only these cases: a slice, a tag or field=value")
     ] = None
-    delta: Annotated[Delta | None, _DELTA] = None
+    delta: Annotated[Amount | None, _DELTA] = None
     method: Annotated[Method | None, _METHOD] = None
     lower_is_better: Annotated[bool | None, _DIRECTION] = None
-    floor: Annotated[float | None, _FLOOR] = None
+    range: Annotated[Interval | None, _RANGE] = None
+    floor: Annotated[Amount | None, _FLOOR] = None
     advisory: Annotated[bool, Setting(parse.flag, "Report this check, but never block")] = False
     judged: Annotated[
         bool, Setting(parse.flag, "Set false if the judge correction is not for this metric")
@@ -75,12 +80,15 @@ class Policy(Struct, frozen=True, kw_only=True):
         tuple[str, ...],
         Setting(parse.text, "The results of the change: a file, folder or glob", many=True),
     ] = ()
-    delta: Annotated[Delta | None, _DELTA] = None
+    delta: Annotated[Amount | None, _DELTA] = None
     metric: Annotated[
         tuple[str, ...],
-        Setting(parse.text, "What to compare. Default: the pass flag or only score", many=True),
+        Setting(
+            parse.text, "What to compare. Default: the harness's own, or the known names", many=True
+        ),
     ] = ()
     lower_is_better: Annotated[bool | None, _DIRECTION] = None
+    range: Annotated[Interval | None, _RANGE] = None
     method: Annotated[Method, _METHOD] = "score"
     confidence: Annotated[
         float, Setting(parse.between(0.49, 0.9999999), "Two-sided confidence. Default: 0.95")
@@ -93,7 +101,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         tuple[Selector, ...],
         Setting(parse.selector, "Cases that must pass: an id, a tag or field=value", many=True),
     ] = ()
-    floor: Annotated[float | None, _FLOOR] = None
+    floor: Annotated[Amount | None, _FLOOR] = None
     id: Annotated[str | None, Setting(parse.text, "The field that names a case")] = None
     cluster: Annotated[
         str | None, Setting(parse.text_or_none, "The field that groups related cases, or none")
@@ -135,7 +143,10 @@ class Policy(Struct, frozen=True, kw_only=True):
         Setting(parse.text, "Correct for judge error, given a file with judge and human columns"),
     ] = None
     accept_judge_change: Annotated[
-        bool, Setting(parse.flag, "Allow a pass although the two runs had different judges")
+        bool, Setting(parse.flag, "Allow a pass although the judge or the expected answers changed")
+    ] = False
+    accept_input_change: Annotated[
+        bool, Setting(parse.flag, "Pair cases by id although their inputs or the dataset changed")
     ] = False
     factor: Annotated[
         tuple[str, ...],

@@ -25,7 +25,7 @@ def read_policy_file(path: Path) -> list[Given]:
         if path.stat().st_size > _LARGEST_FILE:
             raise GateError(str(path), "is over the 1 MiB limit", "check that it is the policy")
         root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-        settings = None if root is None else _convert(root, path, count())
+        settings = (root and _convert(root, path, count())) or {}
     except OSError as error:
         raise GateError(str(path), error.strerror or "unreadable", "check config") from None
     except yaml.MarkedYAMLError as error:
@@ -36,18 +36,18 @@ def read_policy_file(path: Path) -> list[Given]:
         raise GateError(str(path), "is not UTF-8 text", "save it as UTF-8") from None
     except RecursionError:
         raise GateError(str(path), "is nested too deeply", "write the values out") from None
-    if not isinstance(settings, dict | None):
+    if not isinstance(settings, dict):
         raise GateError(str(path), "is not a list of settings", "write lines such as delta: -2pp")
-    return [Given(key, value, key.place) for key, value in (settings or {}).items()]
+    return [Given(key, value, key.place) for key, value in settings.items()]
 
 
 def _convert(node: yaml.Node, path: Path, budget: "count[int]") -> Any:
     if next(budget) > _MOST_VALUES:
         raise GateError(str(path), f"holds over {_MOST_VALUES:,} values", "use fewer aliases")
     if isinstance(node, yaml.SequenceNode):
-        return [_convert(item, path, budget) for item in node.value]
+        return [_convert(item, path, budget) for item in node.value] or ""
     if not isinstance(node, yaml.MappingNode):
-        return None if node.tag.endswith(":null") else node.value
+        return "" if node.tag.endswith(":null") else node.value  # refused later, by name
     mapping: dict[_Key, Any] = {}
     for key_node, value in node.value:
         key = _Key(_convert(key_node, path, budget))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from gate.model.types import Floats, Interval, Ints, Progress
+from gate.model import Floats, Interval, Ints, Progress
 from gate.stats.clusters import Clusters
 from gate.stats.values import Estimate
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from gate.model.types import Floats, Interval, Ints
+from gate.model import Floats, Interval, Ints
 from gate.stats.distributions import critical_t, critical_z, t_p
 from gate.stats.score import lower_limit, score_estimate
 from gate.stats.values import Estimate, Tally

@@ -5,18 +5,15 @@ The tests hold them to scipy's values.
 """
 
 import math
-from functools import lru_cache
+from statistics import NormalDist
 
-from gate.stats.roots import bisect, newton
+from gate.stats.roots import newton
+
+normal_quantile = NormalDist().inv_cdf
 
 
 def normal_cdf(z: float) -> float:
-    return math.erfc(-z / math.sqrt(2)) / 2
-
-
-@lru_cache(maxsize=256)
-def normal_quantile(probability: float) -> float:
-    return bisect(lambda z: normal_cdf(z) >= probability, -40, 40, steps=60)
+    return math.erfc(-z / math.sqrt(2)) / 2  # NormalDist's own rounds to zero past 8 sigma
 
 
 def critical_z(alpha: float) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from gate.model.types import Floats, Interval
+from gate.model import Floats, Interval
 from gate.stats.distributions import critical_t
 from gate.stats.values import Estimate
 

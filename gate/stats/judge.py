@@ -4,7 +4,7 @@ import math
 
 from msgspec import Struct
 
-from gate.model.types import Interval
+from gate.model import Interval
 from gate.stats.distributions import critical_z
 from gate.stats.single import RunMean
 from gate.stats.values import Estimate

@@ -2,8 +2,16 @@
 
 import math
 
+import numpy as np
+
+from gate.model import Floats
 from gate.stats.distributions import critical_z, normal_p
 from gate.stats.values import Estimate, Tally
+
+
+def count_moves(gains: Floats) -> tuple[int, int]:
+    """Return how many cases were fixed and how many broken."""
+    return int(np.count_nonzero(gains > 0)), int(np.count_nonzero(gains < 0))
 
 
 def discordant_error(fixed: int, broken: int, cases: int) -> float:

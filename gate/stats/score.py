@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from gate.model.types import Interval
+from gate.model import Interval
 from gate.stats.distributions import critical_z, normal_p
 from gate.stats.roots import newton
 from gate.stats.values import Estimate, Tally

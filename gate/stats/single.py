@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gate.model.types import Floats, Interval, Ints
+from gate.model import Floats, Interval, Ints
 from gate.stats.clusters import Clusters
 from gate.stats.distributions import critical_t, critical_z
 from gate.stats.score import lower_limit

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from gate.model.types import Floats, Interval
+from gate.model import Floats, Interval
 from gate.stats.roots import bisect
 
 
@@ -47,12 +47,25 @@ class Tally(Struct, frozen=True):
         return self if size == self.size else Tally(self.values, self.counts * (size / self.size))
 
 
+def turned(limits: Interval, sign: int) -> Interval:
+    low, high = sorted(float(sign * limit) + 0.0 for limit in limits)  # adding 0 mends -0.0
+    return low, high
+
+
 class Estimate(Struct, frozen=True):
     """A change, with its interval at any level and the p-value that agrees with that interval."""
 
     value: float
     limits: Callable[[float], Interval]  # given alpha
     p_value: float
+
+    def times(self, sign: int) -> "Estimate":
+        """Turn a change into a gain, or back."""
+
+        def limits(alpha: float) -> Interval:
+            return turned(self.limits(alpha), sign)
+
+        return Estimate(sign * self.value + 0.0, limits, self.p_value)
 
     @classmethod
     def from_limits(cls, value: float, limits: Callable[[float], Interval]) -> "Estimate":

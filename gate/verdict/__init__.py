@@ -1,1 +1,126 @@
-"""From paired cases and a policy to one result. `compare.compare_runs` is the way in."""
+"""Gathering each check's interval, rules and doubts, for `decision` to make one verdict of."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gate.errors import GateError
+from gate.estimators import Estimator
+from gate.estimators.choice import estimator_for
+from gate.model import Mask, Progress, no_progress
+from gate.model.result import EXIT_CODES, Breach, Note, Result, Stop, Verdict
+from gate.settings.policy import Policy
+from gate.stats.bootstrap import Resampling
+from gate.stats.judge import Judge
+from gate.suite import Suite
+from gate.suite.pairs import Pairs
+from gate.verdict.check import build_check
+from gate.verdict.decision import Decision, Finding, concluded, decide, settle
+from gate.verdict.doubts import check_notes, lost_note, run_notes, sample_doubts
+from gate.verdict.rules import floor_breach, must_pass_breach
+
+MOST_LISTED = 10_000
+_UNDECIDED = Result(verdict="error", exit_code=EXIT_CODES["error"])
+
+
+class Forecast(NamedTuple):
+    """For a run that stopped early, what each check's interval would say on the whole suite."""
+
+    stop: Stop
+    seen: Mask
+    shown: Sequence[Verdict]
+    guarded: Sequence[Verdict]
+
+
+def judge_suite(
+    suite: Suite,
+    policy: Policy,
+    judge: Judge | None,
+    forecast: Forecast | None = None,
+    most_listed: int = MOST_LISTED,
+    progress: Progress = no_progress,
+) -> Result:
+    """Compare each further run with the first."""
+    if judge and not any(question.judged for question in suite.questions):
+        finding = "the correction for judge error needs a pass/fail metric"
+        raise GateError("judge-counts", finding, "choose one with metric, or leave it out")
+    baseline, *candidates = suite.cases.runs
+    sides, seen = range(1, len(candidates) + 1), forecast.seen if forecast else None
+    asked = [Pairs(suite, q, side, policy.missing, seen) for side in sides for q in suite.questions]
+    questions, tries = [pairs.question for pairs in asked], max(policy.tried, len(candidates))
+    resampling = Resampling(policy.seed, policy.alpha / max(tries, len(asked)), progress)
+    estimators = [estimator_for(pairs, policy, judge, resampling) for pairs in asked]
+
+    measured = [each.measure(pairs.sample) for each, pairs in zip(estimators, asked, strict=True)]
+    decisions = guards = decide(questions, measured, policy.alpha, tries)
+    if any(pairs.guarded is not pairs.sample for pairs in asked):
+        at_worst = [
+            shown if pairs.guarded is pairs.sample else each.measure(pairs.guarded)
+            for each, pairs, shown in zip(estimators, asked, measured, strict=True)
+        ]
+        guards = decide(questions, at_worst, policy.alpha, tries)
+    if forecast:
+        decisions, guards = (
+            [replace(each, verdict=verdict) for each, verdict in zip(decisions, said, strict=True)]
+            for said in (forecast.shown, forecast.guarded)
+        )
+
+    about_runs = {side: list(run_notes(suite, side, policy, not forecast)) for side in sides}
+    breaches = [breach for side in sides for breach in must_pass_breach(suite, side, policy)]
+    checks = []
+    for pairs, estimator, shown, decision, guard in zip(
+        asked, estimators, measured, decisions, guards, strict=True
+    ):
+        findings = [
+            *_findings(pairs, estimator, decision, guard),
+            *check_notes(pairs, shown, decision),
+        ]
+        verdict = settle([decision.verdict], [*findings, *about_runs[pairs.side]])
+        notes = [each for each in findings if isinstance(each, Note)]
+        for breach in (each for each in findings if isinstance(each, Breach)):
+            if pairs.question.advisory:
+                notes.append(Note(breach.rule, "warning", breach.text))
+            else:
+                breaches.append(breach)
+        checks.append(build_check(pairs, shown, decision, verdict, notes, policy, most_listed))
+    result = replace(
+        _UNDECIDED,
+        checks=tuple(checks),
+        breaches=tuple(breaches),
+        stopped_early=forecast.stop if forecast else None,
+        baseline=baseline.provenance,
+        candidates=tuple(run.provenance for run in candidates),
+    )
+    return concluded(result, policy, *(note for each in about_runs.values() for note in each))
+
+
+def _findings(
+    pairs: Pairs, estimator: Estimator, decision: Decision, guard: Decision
+) -> Iterator[Finding]:
+    """Apply the rules to the cases as they are, and again with the lost ones scored as worst."""
+    shown = list(floor_breach(pairs, estimator))
+    verdict = settle([decision.verdict], shown)
+    yield from shown
+    if verdict != "fail":
+        yield from sample_doubts(pairs, decision.alpha)
+    # Another check's lost cases can change this one's level, and that check reports them.
+    at_worst = [guard.verdict] if pairs.guarded is not pairs.sample else []
+    if verdict == "pass" and settle(at_worst, floor_breach(pairs, estimator, True)) != "pass":
+        yield lost_note(pairs)
+
+
+def judge_alone(suites: Sequence[Suite], policy: Policy, absence: Note) -> Result:
+    """With no baseline, apply to each candidate the rules that need none."""
+    breaches: list[Breach] = []
+    resampling = Resampling(policy.seed, policy.alpha, no_progress)
+    for suite in suites:
+        breaches += must_pass_breach(suite, 0, policy)
+        for question in suite.questions:
+            pairs = Pairs(suite, question, 0, policy.missing)
+            estimator = estimator_for(pairs, policy, None, resampling)
+            breaches += () if question.advisory else floor_breach(pairs, estimator)
+    origins = tuple(suite.cases.runs[0].provenance for suite in suites)
+    return concluded(
+        replace(_UNDECIDED, breaches=tuple(breaches), candidates=origins), policy, absence
+    )

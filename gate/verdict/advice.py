@@ -2,14 +2,14 @@
 
 import math
 
-from gate.model.types import Floats, Ints
+from gate.estimators import Measured
+from gate.model import Floats, Ints
 from gate.stats.clusters import Clusters
 from gate.stats.distributions import critical_z, normal_quantile
 from gate.stats.power import units_needed
 from gate.stats.values import Tally
-from gate.verdict.deciding import Decision
-from gate.verdict.estimating import Measured
-from gate.verdict.questions import Question
+from gate.suite.pairs import Pairs
+from gate.verdict.decision import Decision
 
 POWER = 0.8
 
@@ -27,19 +27,17 @@ def cases_to_show(
     return math.ceil((needed + clusters.t_surcharge(alpha)) * len(gains) / clusters.count)
 
 
-def cases_to_settle(
-    question: Question, measured: Measured, decision: Decision, mean: bool
-) -> int | None:
+def cases_to_settle(pairs: Pairs, measured: Measured, decision: Decision) -> int | None:
     """Return None if more cases would not do: the estimate falls short, or a factor limits it."""
-    gain, sample = measured.decisive.value, question.pairs.sample
+    gain, sample = measured.decisive.value, pairs.sample
     if decision.verdict != "inconclusive" or decision.delta is None or gain <= decision.delta:
         return None
     have, gap = len(sample.candidate.cases), gain - decision.delta
     if measured.factors:
         return None
-    if mean and not question.pairs.unpaired:
+    if measured.is_paired_mean:
         threshold = decision.delta * (measured.judge.skill if measured.judge else 1)
-        groups, score_range = sample.candidate.groups, question.pairs.scale.range
+        groups, score_range = sample.candidate.groups, pairs.scale.span
         needed = cases_to_show(sample.gains, groups, threshold, decision.alpha, score_range)
     else:  # all that is known is that a margin shrinks with the square root of the size
         stretch = 1 + normal_quantile(POWER) / critical_z(decision.alpha)

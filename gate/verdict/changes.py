@@ -4,10 +4,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from gate.model import Ints, Mask
 from gate.model.result import ChangedCase, UnpairedCase
-from gate.model.types import Ints, Mask
-from gate.pairing.cases import readable
-from gate.pairing.pairs import Pairs
+from gate.suite.cases import readable
+from gate.suite.pairs import Pairs
 from gate.text import printable, shorten
 
 LONGEST_TEXT = 2_000
@@ -37,7 +37,7 @@ def changed_cases(pairs: Pairs, flaky: Mask, most: int, case_text: bool) -> tupl
     if case_text:
         if any("input" in run.fields for run in cases.runs):
             texts[0] = [_shown(cases.cell("input", case)) for case in numbers.tolist()]
-        texts[1:] = (_outputs(pairs, side, numbers, gains < 0) for side in (0, 1))
+        texts[1:] = (_outputs(pairs, side, numbers, gains < 0) for side in (0, pairs.side))
     listed = list(
         map(
             ChangedCase,
@@ -63,7 +63,7 @@ def _outputs(pairs: Pairs, side: int, numbers: Ints, broken: Mask) -> list[str |
     wants_best[numbers] = np.where(broken == (side == 0), 1, -1) * pairs.scale.sign
     case_of_row = pairs.cases.case_of_row[side]
     rows = np.flatnonzero(wants_best[case_of_row])
-    merit = wants_best[case_of_row[rows]] * (pairs.baseline, pairs.candidate)[side].row_scores[rows]
+    merit = wants_best[case_of_row[rows]] * pairs.question.metric.scores[side].of_rows[rows]
     # The best is written last, and lost runs first.
     rows = rows[np.argsort(-merit, kind="stable")][::-1]
     row_of = dict(zip(case_of_row[rows].tolist(), rows.tolist(), strict=True))

@@ -4,41 +4,40 @@ import math
 
 import numpy as np
 
-from gate.model.result import Check, Clustering, JudgeCorrection, Mean, Note, Verdict
-from gate.model.types import Ints
-from gate.pairing.pairs import Pairs
+from gate.estimators import Measured
+from gate.model.result import Check, Clustering, JudgeCorrection, Mean, Note, Reading, Verdict
 from gate.settings.policy import Policy
 from gate.stats.clusters import Clusters
 from gate.stats.distributions import critical_z, sign_test_p
-from gate.stats.normal import discordant_error, unpaired_error
-from gate.stats.paired import count_moves
+from gate.stats.normal import count_moves, discordant_error, unpaired_error
 from gate.stats.single import RunMean
-from gate.stats.values import Estimate
+from gate.stats.values import Estimate, turned
+from gate.suite.pairs import Pairs
 from gate.verdict.advice import cases_to_settle
 from gate.verdict.changes import changed_cases, flaky_cases, unpaired_cases
-from gate.verdict.deciding import Decision
-from gate.verdict.estimating import Measured
-from gate.verdict.questions import Question
+from gate.verdict.decision import Decision
 from gate.verdict.slices import slice_results
 
 
 def build_check(
-    question: Question,
+    pairs: Pairs,
     measured: Measured,
     decision: Decision,
-    *,
     verdict: Verdict,
     notes: list[Note],
-    slices: dict[str, Ints],
     policy: Policy,
     most_listed: int,
 ) -> Check:
-    pairs, sample, scale = question.pairs, question.pairs.sample, question.pairs.scale
+    question, metric, sample, scale = (
+        pairs.question,
+        pairs.question.metric,
+        pairs.sample,
+        pairs.scale,
+    )
     size, z = len(sample.candidate.cases), critical_z(policy.alpha)
     fixed, broken = count_moves(sample.gains)
     flaky = flaky_cases(pairs)
-    of_means = not policy.statistic and not pairs.unpaired
-    textbook = of_means and pairs.single_pass_fail
+    textbook = measured.is_paired_mean and pairs.single_pass_fail
     rates = measured.baseline.value, measured.candidate.value
     limits = decision.limits
     if measured.judge:
@@ -48,9 +47,9 @@ def build_check(
         )
     return Check(
         name=question.name,
-        metric=pairs.metric.name,
+        metric=metric.name,
         slice=question.slice,
-        variant=question.variant,
+        variant=pairs.suite.variant(pairs.side),
         verdict=verdict,
         advisory=question.advisory,
         method=question.method,
@@ -65,7 +64,7 @@ def build_check(
         baseline=mean_of(measured.baseline, policy.alpha),
         candidate=mean_of(measured.candidate, policy.alpha),
         difference=scale.sign * measured.gain.value + 0.0,
-        ci=scale.as_change(limits),
+        ci=turned(limits, scale.sign),
         p_value=measured.gain.p_value,
         fixed=fixed,
         broken=broken,
@@ -73,7 +72,7 @@ def build_check(
         normal_margin=z * discordant_error(fixed, broken, size) if textbook else None,
         unpaired_margin=z * unpaired_error(*rates, size) if textbook else None,
         mcnemar_p=sign_test_p(fixed, broken) if textbook else None,
-        cases_needed=cases_to_settle(question, measured, decision, of_means),
+        cases_needed=cases_to_settle(pairs, measured, decision),
         runs_per_case=(
             float(pairs.baseline.runs[sample.baseline.cases].mean()),
             float(pairs.candidate.runs[sample.candidate.cases].mean()),
@@ -83,9 +82,16 @@ def build_check(
         variance_shares=_variance_shares(measured, pairs),
         cases=pairs.accounting,
         notes=tuple(notes),
-        slices=slice_results(pairs, slices, policy.alpha) if of_means else (),
+        slices=slice_results(pairs, policy.alpha) if measured.is_paired_mean else (),
         changed_cases=changed_cases(pairs, flaky, most_listed, policy.case_text),
         unpaired_cases=unpaired_cases(pairs, most_listed, policy.case_text),
+        reading=Reading(
+            paired_by=pairs.cases.paired_by,
+            kind=scale.kind,
+            range=scale.limits,
+            reducer=metric.reducer,
+            reasons=metric.reasons,
+        ),
     )
 
 
@@ -129,7 +135,7 @@ def _correction(
         true_rate(measured.baseline),
         true_rate(measured.candidate),
         sign * measured.decisive.value + 0.0,
-        pairs.scale.as_change(decision.limits),
+        turned(decision.limits, sign),
     )
 
 

@@ -1,80 +1,107 @@
 """What an interval cannot see: the reasons that turn a pass into inconclusive, and lesser notes."""
 
 import math
-import re
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
+from gate.estimators import Measured
+from gate.estimators.means import default_estimate
+from gate.model import Ints
 from gate.model.cells import as_texts
 from gate.model.result import Note
 from gate.model.run import SHARD, TASK
-from gate.pairing.cases import Cases
-from gate.pairing.pairs import Pairs, Side
 from gate.settings.policy import Policy
 from gate.stats.distributions import critical_z
-from gate.stats.paired import default_estimate
+from gate.stats.values import turned
+from gate.suite import Suite
+from gate.suite.cases import Cases
+from gate.suite.pairs import Pairs, Side
 from gate.text import counted, listed, quoted
-from gate.verdict.deciding import Decision, verdict_of
-from gate.verdict.questions import Question
+from gate.verdict.decision import Decision, verdict_of
 
-_COST_LIKE = re.compile(r"(?i)latency|cost|duration|seconds|_ms$|tokens|loss|toxic|error.?rate")
 _FEW_MOVED = 30
+_MOST_LOST_WITH_NO_BOUND = 0.05
 
 
-def run_notes(cases: Cases, policy: Policy, whole: bool) -> Iterator[Note]:
-    """Yield what concerns the two runs as a whole. A run that stopped early is not `whole`."""
-    yield from cases.notes
-    for side, run in zip(("baseline", "candidate"), cases.runs, strict=True):
+def run_notes(suite: Suite, side: int, policy: Policy, whole: bool) -> Iterator[Note]:
+    """Yield what concerns two runs as a whole. A run that stopped early is not `whole`."""
+    yield from suite.notes
+    prefix = f"{quoted(variant)}: " if (variant := suite.variant(side)) else ""
+    for note in (*_about_runs(suite.cases, side, whole), *_about_edits(suite.cases, side, policy)):
+        yield replace(note, text=prefix + note.text)
+
+
+def _about_runs(cases: Cases, side: int, whole: bool) -> Iterator[Note]:
+    for name, run in (("baseline", cases.runs[0]), ("candidate", cases.runs[side])):
         yield from run.notes
         if run.unfinished:
-            text = f"The {side} run did not finish: {run.unfinished}."
-            yield Note("unfinished", "doubt", text, f"Run the {side} again, to the end.")
+            text = f"The {name} run did not finish: {run.unfinished}."
+            yield Note("unfinished", "doubt", text, f"Run the {name} again, to the end.")
     for field, noun in ((TASK, "task"), (SHARD, "shard")):
-        if whole and not policy.unpaired and (absent := _absent_parts(cases, field)):
+        if whole and cases.paired_by and (absent := _absent_parts(cases, side, field)):
             text = (
                 f"The candidate lacks every case of {counted(len(absent), noun)}: {listed(absent)}."
             )
             yield Note("part-missing", "doubt", text, f"Check that every {noun} ran and was saved.")
             break
-    flag, *_ = *cases.runs[0].default_metrics, "score"
-    both = flag != "score" and "score" in cases.runs[0].scores
-    if both and cases.runs[0].provenance.format == "plain" and not (policy.metric or policy.checks):
-        text = f"{quoted(flag)} was compared, and `score` was not."
-        yield Note("score-unchecked", "warning", text, "Set `metric` to choose.")
-    before, after = (run.provenance for run in cases.runs)
-    if before.judge and after.judge and before.judge != after.judge:
-        text = f"The judge changed from {quoted(before.judge)} to {quoted(after.judge)}."
-        if policy.accept_judge_change:
-            yield Note("judge-changed", "warning", text)
-        else:
-            fix = "Score the baseline with the new judge, or set `accept-judge-change`."
-            yield Note("judge-changed", "doubt", text, fix)
-    if before.dataset and after.dataset and before.dataset != after.dataset:
-        text = f"The dataset changed from {quoted(before.dataset)} to {quoted(after.dataset)}."
-        yield Note("dataset-changed", "warning", text)
 
 
-def _absent_parts(cases: Cases, field: str) -> list[str]:
+def _absent_parts(cases: Cases, side: int, field: str) -> list[str]:
     if field not in cases.runs[0].fields or cases.in_every_run.all():
         return []
     parts = np.array(as_texts(cases.runs[0].fields[field]), object)
-    return sorted(set(parts) - set(parts[cases.present(1)[cases.case_of_row[0]]]))
+    return sorted(set(parts) - set(parts[cases.present(side)[cases.case_of_row[0]]]))
 
 
-def lost_note(pairs: Pairs) -> Note:
+def _about_edits(cases: Cases, side: int, policy: Policy) -> Iterator[Note]:
+    """Yield the signs that the two runs were not asked or graded alike."""
+
+    def unless(accepted: bool, code: str, text: str, setting: str) -> Note:
+        fix = f"Run the baseline again in the new way, or set `{setting}`."
+        return Note(code, "warning", text) if accepted else Note(code, "doubt", text, fix)
+
+    baseline, candidate = cases.runs[0], cases.runs[side]
+    before, after = baseline.provenance, candidate.provenance
+    if before.judge and after.judge and before.judge != after.judge:
+        text = f"The judge changed from {quoted(before.judge)} to {quoted(after.judge)}."
+        yield unless(policy.accept_judge_change, "judge-changed", text, "accept-judge-change")
+    if before.dataset and after.dataset and before.dataset != after.dataset:
+        text = f"The dataset changed from {quoted(before.dataset)} to {quoted(after.dataset)}."
+        checked = all(all(as_texts(r.fields.get("input", [None]))) for r in (baseline, candidate))
+        accepted = checked or policy.accept_input_change or policy.unpaired
+        text += "" if accepted else " With no inputs to check, an id may now mean another case."
+        yield unless(accepted, "dataset-changed", text, "accept-input-change")
+    shared = np.count_nonzero(cases.present(0) & cases.present(side))
+    for field, noun, code, accepted, setting in (
+        ("input", "input", "inputs-changed", policy.accept_input_change, "input"),
+        ("expected", "expected answer", "grading-changed", policy.accept_judge_change, "judge"),
+    ):
+        # A few edits that nobody accepted are lost cases, which the guard weighs.
+        if (count := int(cases.edits[field][side].sum())) and (accepted or 2 * count > shared):
+            text = f"The {noun} differs in {count:,} of {counted(int(shared), 'case')}."
+            yield unless(accepted, code, text, f"accept-{setting}-change")
+
+
+def lost_note(pairs: Pairs, why: str = "Scored as worst, they would not pass.") -> Note:
     counts = pairs.accounting
     lost = [counted(counts.lost, "case")] * bool(counts.lost)
     lost += [counted(counts.lost_runs, "repeated run")] * bool(counts.lost_runs)
-    text = f"The candidate lost {' and '.join(lost)}. Scored as worst, they would not pass."
+    text = f"The candidate lost {' and '.join(lost) or 'runs of its added cases'}. {why}"
     fix = "Run the lost cases again. If they were dropped on purpose, set `missing: ignore`."
     return Note("lost-cases", "doubt", text, fix)
 
 
-def sample_doubts(question: Question, alpha: float) -> Iterator[Note]:
-    pairs, sample = question.pairs, question.pairs.sample
-    for index, (name, side) in enumerate(
-        (("baseline", sample.baseline), ("candidate", sample.candidate))
+def sample_doubts(pairs: Pairs, alpha: float) -> Iterator[Note]:
+    sample = pairs.sample
+    if pairs.scale.worst is None and pairs.missing != "ignore":
+        lost = [_share_lost(pairs, side) for side in (0, pairs.side)]
+        if lost[1] - lost[0] > _MOST_LOST_WITH_NO_BOUND + 1e-9:
+            yield lost_note(pairs, "With no `range`, they could have been any amount worse.")
+    for index, name, side in (
+        (0, "baseline", sample.baseline),
+        (pairs.side, "candidate", sample.candidate),
     ):
         total = int(np.count_nonzero(pairs.in_scope & pairs.cases.present(index)))
         if 2 * len(side.cases) < total:
@@ -84,12 +111,21 @@ def sample_doubts(question: Question, alpha: float) -> Iterator[Note]:
             break
     units = min(map(_unit_count, (sample.baseline, sample.candidate)))
     # Even if every unit broke, the test could not reject.
-    exact = question.method == "exact"
+    exact = pairs.question.method == "exact"
     fewest = math.floor(math.log2(2 / alpha) if exact else critical_z(alpha) ** 2) + 1
     if units < fewest:
-        noun = "case" if pairs.groups is None else "cluster"
+        noun = "case" if pairs.suite.clusters is None else "cluster"
         text = f"With {counted(units, noun)}, this check could never fail."
         yield Note("too-few", "doubt", text, f"Use at least {counted(fewest, noun)}.")
+
+
+def _share_lost(pairs: Pairs, side: int) -> float:
+    """Return the share of a side's runs that have no score, among the baseline's cases."""
+    scores = pairs.question.metric.scores[side]
+    kept = scores.runs * (pairs.usable if side else 1) / (scores.runs + scores.lost_runs).clip(1)
+    due = pairs.owed | (pairs.in_scope & pairs.cases.present(0) & ~pairs.baseline.skipped)
+    due &= pairs.cases.present(side) if pairs.unpaired else True
+    return 1 - float(kept[due].mean())
 
 
 def _unit_count(side: Side) -> int:
@@ -98,11 +134,20 @@ def _unit_count(side: Side) -> int:
     )
 
 
-def check_notes(question: Question, decision: Decision, plain_mean: bool) -> Iterator[Note]:
-    pairs, sample = question.pairs, question.pairs.sample
-    if not pairs.metric.direction_known and _COST_LIKE.search(pairs.metric.name):
-        text = f"A higher {quoted(pairs.metric.name)} was counted as better."
-        yield Note("direction", "warning", text, "If lower is better, set `lower-is-better`.")
+def _clusters_note(pairs: Pairs, decision: Decision, field: str, groups: Ints) -> Note:
+    """Check the other reading too: cases that move together clear a delta less easily."""
+    sample = pairs.sample
+    gain = default_estimate(sample.gains, groups[sample.candidate.cases], pairs.scale, False)
+    text = f"{quoted(field)} is nested or on one side only, so it was not taken for a cluster."
+    fix = f"Write it on both sides and add {quoted(f'cluster: {field}')}, or add `cluster: none`."
+    cleared = decision.delta is None or gain.limits(decision.alpha)[0] > decision.delta
+    if cleared or decision.verdict != "pass":
+        return Note("cluster-ignored", "warning", text, fix)
+    return Note("cluster-ignored", "doubt", f"{text} If it is one, this would not pass.", fix)
+
+
+def check_notes(pairs: Pairs, measured: Measured, decision: Decision) -> Iterator[Note]:
+    question, sample = pairs.question, pairs.sample
     if pairs.scale.pass_fail and pairs.accounting.added and not pairs.unpaired:
         scores = pairs.candidate.mean[pairs.unpaired_by_reason["added"]]
         if failing := int(np.count_nonzero(scores != (not pairs.scale.lower_is_better))):
@@ -111,16 +156,19 @@ def check_notes(question: Question, decision: Decision, plain_mean: bool) -> Ite
                 f"With no baseline to compare with, {added} cannot count; {failing:,} did not pass."
             )
             yield Note("added-failing", "warning", text)
+    if pairs.suite.clusters_passed_over and measured.is_paired_mean:
+        yield _clusters_note(pairs, decision, *pairs.suite.clusters_passed_over)
+    plain_mean = measured.is_paired_mean and not (measured.judge or measured.factors)
     if question.method not in ("normal", "bootstrap") or not plain_mean:
         return
     groups, moved = sample.candidate.groups, sample.gains != 0
     units = int(np.count_nonzero(moved if groups is None else np.bincount(groups, moved)))
     if units < _FEW_MOVED:
-        limits = default_estimate(sample.gains, groups, pairs.scale.range, pairs.symmetric).limits(
+        limits = default_estimate(sample.gains, groups, pairs.scale, sample.symmetric).limits(
             decision.alpha
         )
         verdict = verdict_of(limits, decision.delta)
-        low, high = pairs.scale.as_change(limits)
+        low, high = turned(limits, pairs.scale.sign)
         factor, unit = (100, " points") if pairs.scale.pass_fail else (1, "")
         text = (
             f"With only {counted(units, 'case' if groups is None else 'cluster')} moved, "

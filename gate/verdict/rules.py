@@ -1,71 +1,64 @@
-"""The two hard rules, which need no statistics."""
+"""The two hard rules, which need no statistics and no baseline."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from gate.errors import GateError
+from gate.estimators import Estimator
+from gate.model import Mask
 from gate.model.result import Breach
-from gate.model.types import Mask
-from gate.pairing.groups import Selection
-from gate.pairing.metrics import find_metric
 from gate.settings.policy import Policy
+from gate.suite import Suite
+from gate.suite.pairs import Pairs
 from gate.text import counted, listed, quoted
-from gate.verdict.questions import Comparison, Question
 
 _MOST_NAMED = 1_000
 
 
-def required_cases(selection: Selection, policy: Policy) -> Mask | None:
-    masks = [selection.of(each, "must-pass", policy.slice) for each in policy.must_pass]
-    return np.logical_or.reduce(masks) if masks else None
+def in_variant(suite: Suite, side: int) -> str:
+    return f" in {quoted(variant)}" if (variant := suite.variant(side)) else ""
 
 
-def must_pass_breach(comparison: Comparison, questions: list[Question]) -> Breach | None:
-    """Every run of every named case must be there, and pass each pass/fail metric it has."""
-    cases, policy = comparison.cases, comparison.policy
-    required = required_cases(comparison.selection, policy)
+def names_of(suite: Suite, chosen: Mask, policy: Policy) -> tuple[str, ...]:
+    return tuple(sorted(suite.cases.labels(np.flatnonzero(chosen)[:_MOST_NAMED], policy.case_text)))
+
+
+def must_pass_breach(suite: Suite, side: int, policy: Policy) -> Iterator[Breach]:
+    """Every named case must be there unchanged, and pass in every run.
+
+    Passing is full marks on the main flag that the case has, and over half on any other.
+    """
+    cases, required = suite.cases, suite.required
     if required is None:
-        return None
-    metrics = {each.pairs.metric.name: each.pairs.metric for each in questions if not each.advisory}
-    for name in cases.runs[0].default_metrics:
-        if name not in metrics and name in cases.runs[1].scores:
-            metrics[name] = find_metric(cases.runs, name, None)
-    options = [comparison.pairs(metric, None) for metric in metrics.values()]
-    options = [pairs for pairs in options if pairs.scale.pass_fail]
-    if not options:
-        raise GateError("must-pass", "the results have no pass/fail metric", "add a pass column")
-    if policy.unpaired:
-        required &= cases.present(1)
-    passed = np.logical_or.reduce([pairs.in_scope for pairs in options]) & ~cases.changed
-    for pairs in options:
-        best = 0 if pairs.scale.lower_is_better else 1
-        passed &= ~pairs.in_scope | (
-            (pairs.candidate.mean == best) & (pairs.candidate.lost_runs == 0)
-        )
-    failed = np.flatnonzero(required & ~passed)
-    if not len(failed):
-        return None
-    names = sorted(cases.labels(failed[:_MOST_NAMED], policy.case_text))
-    where = f" in {quoted(comparison.variant)}" if comparison.variant else ""
-    text = (
-        f"{counted(len(failed), 'must-pass case')} failed or went missing{where}: "
-        f"{listed(names, 5)}."
-    )
-    return Breach("must-pass", text, tuple(names))
+        return
+    required = required & (cases.present(side) | (cases.present(0) & (not policy.unpaired)))
+    failed, judged = cases.changed[side].copy(), np.zeros(cases.count, bool)
+    for metric in suite.flags:
+        scores, least = metric.scores[side], np.ones(cases.count)
+        marks = 1 - scores.of_rows if metric.scale.lower_is_better else scores.of_rows
+        np.minimum.at(least, cases.case_of_row[side], np.nan_to_num(marks))
+        applies = scores.applies | metric.scores[0].applies
+        failed |= applies & (~scores.scored | np.where(judged, least <= 0.5, least < 1))
+        judged |= applies
+    if (failed := required & (failed | ~judged)).any():
+        names, count = names_of(suite, failed, policy), counted(failed.sum(), "must-pass case")
+        text = f"{count} failed, changed or went missing{in_variant(suite, side)}"
+        yield Breach("must-pass", f"{text}: {listed(names, 5)}.", names)
 
 
-def is_under_floor(question: Question, value: float) -> bool:
-    floor = question.floor
+def floor_breach(pairs: Pairs, estimator: Estimator, guarded: bool = False) -> Iterator[Breach]:
+    question, scale = pairs.question, pairs.scale
+    if (floor := question.floor) is None:
+        return
+    value = estimator.level(pairs.whole_candidate(guarded))
     # The allowance keeps 0.1 + 0.7 from falling short of a floor of 0.8.
-    return floor is not None and question.pairs.scale.sign * (value - floor) < -1e-12 * abs(floor)
-
-
-def floor_breach(question: Question, value: float) -> Breach:
-    scale, floor = question.pairs.scale, question.floor or 0.0
-    factor, unit = (100, "%") if scale.pass_fail else (1, "")
-    digits = next(n for n in range(3, 18) if f"{value:.{n}g}" != f"{floor:.{n}g}")
-    where = f" in {quoted(question.variant)}" if question.variant else ""
-    return Breach(
-        "floor",
-        f"{quoted(question.name)} is {value * factor:.{digits}g}{unit}{where}, "
-        f"{'over' if scale.lower_is_better else 'under'} its floor of {floor * factor:g}{unit}.",
-    )
+    if scale.sign * (value - floor) < -1e-12 * abs(floor):
+        factor, unit = (100, "%") if scale.pass_fail else (1, "")
+        digits = next(n for n in range(3, 18) if f"{value:.{n}g}" != f"{floor:.{n}g}")
+        side = "over" if scale.lower_is_better else "under"
+        yield Breach(
+            "floor",
+            f"{quoted(question.name)} is {value * factor:.{digits}g}{unit}"
+            f"{in_variant(pairs.suite, pairs.side)}, "
+            f"{side} its floor of {floor * factor:g}{unit}.",
+        )

@@ -293,3 +293,8 @@ def test_a_faulty_policy_keeps_its_comment_settings(github):
 def test_the_companion_honours_comment_never(github):
     pull_request(github, BAD, origin=FORK, inputs={"comment": "never"})
     assert (companion(github).code, github.comments) == (0, [])
+
+
+def test_a_floor_holds_before_any_baseline_is_stored(github):
+    outcome = pull_request(github, BAD, inputs={"floor": "90%", "on-inconclusive": "warn"})
+    assert (outcome.code, "under its floor" in github.comments[0]["body"]) == (1, True)

@@ -117,7 +117,8 @@ def test_an_archive_past_the_limit_is_refused(monkeypatch):
 def test_lm_eval_pools_its_tasks_and_names_what_it_leaves_out():
     result = gate.compare(*sides_of("lm_eval/multi_task_dir"))
     (check,) = result.checks
-    assert (check.n, check.broken, len(check.slices)) == (40 + 25 + 30, 13 + 4 + 12, 3)
+    assert (check.n, check.broken, len(check.slices)) == (40 + 25 + 30, 13 + 4 + 12, 4 + 3)
+    assert {"billing", "task=triage_gen"} <= {part.name for part in check.slices}
     assert "word_perplexity" in gate.render(result)
 
 

@@ -99,8 +99,9 @@ def test_a_bad_file_is_explained(content, message):
     "words", [(True, False), ("PASS", "Fail"), ("yes", "no"), ("WAHR", "FALSCH")]
 )
 def test_every_spelling_of_a_pass_flag(name, words):
-    candidate = [{"id": f"c{case}", name: word} for case, word in enumerate(words)]
-    assert gate.compare(rows([1, 1]), candidate).checks[0].broken == 1
+    baseline = [{"id": case, name.lower(): 1} for case in range(2)]
+    candidate = [{"id": case, name: word} for case, word in enumerate(words)]
+    assert gate.compare(baseline, candidate).checks[0].broken == 1
 
 
 @pytest.mark.parametrize(
@@ -164,8 +165,8 @@ def test_a_bad_first_cell_does_not_hide_a_metric():
 
 
 def test_a_column_of_right_options_is_no_pass_flag():
-    assert gate.compare(*pair(20, broken=9, correct=lambda case: case % 4)).verdict == "fail"
-    assert codes(gate.compare(*pair(20, broken=9, success=lambda _: True))) == {"score-unchecked"}
+    result = gate.compare(*pair(20, broken=9, correct=lambda case: case % 4))
+    assert [(check.metric, check.verdict) for check in result.checks] == [("score", "fail")]
 
 
 def test_a_spec_column_does_not_make_a_file_openai_s():

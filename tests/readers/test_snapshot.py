@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import gate
-from tests.helpers import DATA, codes, rows, write
+from tests.helpers import DATA, codes, pair, rows, write
 
 RUN = rows(
     [1, 0, None, 1, 1],
@@ -30,7 +30,7 @@ def test_it_is_small_sorted_and_holds_no_model_output():
 
 
 def test_it_keeps_the_fields_that_the_policy_names():
-    assert "topic" not in snapshot(RUN)
+    assert '"topic":' not in snapshot(RUN)
     assert '"topic":"t1"' in snapshot(RUN, slice="topic")
 
 
@@ -86,3 +86,52 @@ def test_keep_outputs_is_spelt_like_any_switch(command):
     path = write("run.jsonl", RUN)
     assert "PRIVATE" in command("snapshot", path, "--keep-outputs=yes")[1]
     assert command("snapshot", path, "--keep-outputs=maybe")[0] == 2
+
+
+def source(broken):
+    def columns(model):
+        return {
+            "model": lambda _: model,
+            "tier": lambda case: "critical" if case < 2 else "rest",
+            "category": lambda case: f"k{case // 10}",
+            "name": lambda case: f"name {case}",
+            "grade": lambda case: "high" if case == 3 else case,
+        }
+
+    return pair(40, broken=broken, **columns("big"))[1] + rows([0] * 40, **columns("small"))
+
+
+POLICIES = [
+    {"must_pass": "tier=critical"},
+    {"slice": "tier"},
+    {"cluster": "name"},
+    {"id": "name"},
+    {"checks": [{"slice": "tier=rest"}]},
+    {"must_pass": "k0"},
+    {"metric": "grade"},
+    {},
+]
+
+
+@pytest.mark.parametrize("written_under", [{}, {"variant": "small"}, {"variant": "1"}, POLICIES[0]])
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("variant", ["big", "2", None])
+def test_it_gives_its_source_s_verdict_or_says_what_it_lacks(written_under, policy, variant):
+    def outcome(baseline):
+        try:
+            result = gate.compare(baseline, source(9)[1:], variant=variant, **policy)
+        except gate.GateError as error:
+            return "lacks" if "is a snapshot that lacks" in str(error) else "error"
+        return result.verdict, result.breaches, [(c.cases, c.slices) for c in result.checks]
+
+    snapshot(source(0), **written_under)
+    assert outcome("snapshot.jsonl") in (outcome(source(0)), "lacks")
+    if written_under == policy:
+        assert outcome("snapshot.jsonl") == outcome(source(0))
+
+
+def test_an_old_snapshot_of_a_plain_file_has_every_known_column_checked():
+    header = {"paired-gate-snapshot": 1, "format": "plain", "default_metrics": ["pass"], "rows": 20}
+    run = rows([1] * 20, **{"pass": lambda _: 1})
+    write("old.jsonl", [header | {"metrics": {"pass": "pass", "score": "score"}}, *run])
+    assert gate.compare("old.jsonl", [row | {"score": 0} for row in run]).verdict == "fail"

@@ -62,7 +62,8 @@ def hostile(**settings):
                 "output": f"{index}{HOSTILE}",
                 HOSTILE: 1,
             }
-    return gate.compare(*sides, metric=["score", HOSTILE], **settings)
+    checks = [{"metric": "score"}, {"metric": HOSTILE, "lower-is-better": False}]
+    return gate.compare(*sides, checks=checks, **settings)
 
 
 EXAMPLES = {

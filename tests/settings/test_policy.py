@@ -5,7 +5,7 @@ import pytest
 import gate
 from gate.settings.definition import from_keywords
 from gate.settings.load import load_policy
-from gate.settings.parsers import Delta
+from gate.settings.parsers import Amount
 from tests.helpers import pair
 
 
@@ -18,11 +18,11 @@ def policy(text=None, **flags):
 @pytest.mark.parametrize(
     ("typed", "delta"),
     [
-        (0, Delta(0)),
-        ("-2pp", Delta(-0.02, "pp")),
-        ("−2 PP", Delta(-0.02, "pp")),
-        ("-10%", Delta(-0.1, "%")),
-        ("+.5", Delta(0.5)),
+        (0, Amount(0)),
+        ("-2pp", Amount(-0.02, "pp")),
+        ("−2 PP", Amount(-0.02, "pp")),
+        ("-10%", Amount(-0.1, "%")),
+        ("+.5", Amount(0.5)),
     ],
 )
 def test_delta_as_typed(typed, delta):
@@ -31,7 +31,7 @@ def test_delta_as_typed(typed, delta):
 
 def test_flags_beat_the_file_which_beats_the_defaults():
     found = policy("delta: -2pp\nmethod: exact\n", delta=0)
-    assert (found.delta, found.method, found.confidence) == (Delta(0), "exact", 0.95)
+    assert (found.delta, found.method, found.confidence) == (Amount(0), "exact", 0.95)
 
 
 def test_a_flag_beats_a_check_s_own_value():
@@ -62,6 +62,11 @@ def test_paths_are_relative_to_the_policy_file():
         ("delta: 0\ndelta: 1", "gate.yaml:2: `delta` is set twice"),
         ("case-text: no\ncase_text: no", "gate.yaml:2: case-text is set twice"),
         ("checks:\n  - metric: a\n    dleta: 0", "gate.yaml:3: no setting is named `dleta`"),
+        ("must-pass: #1", "gate.yaml:1: must-pass is empty"),
+        ("must-pass:\n  - a\n  - #1", "must-pass is empty"),
+        ("must-pass: []", "must-pass is empty"),
+        ("delta: null", "delta is empty"),
+        ("checks:\n  - floor:", "gate.yaml:2: floor is empty"),
         ("checks: [a]", "expected entries such as"),
         ("confidence: 95", 'confidence is "95"; expected a number between'),
         ("delta: nan", "expected a number such as"),

@@ -71,9 +71,8 @@ def test_row_order_changes_nothing(scores, method, random):
 def test_a_cost_s_unit_changes_nothing(scores, unit, method):
     def limits(factor):
         scaled = [((before + 2) * factor, (after + 2) * factor) for before, after in scores]
-        return np.divide(
-            gate.compare(*sides(scaled), lower_is_better=True, method=method).checks[0].ci, factor
-        )
+        runs = [[{"id": row["id"], "cost": row["score"]} for row in run] for run in sides(scaled)]
+        return np.divide(gate.compare(*runs, metric="cost", method=method).checks[0].ci, factor)
 
     assert limits(unit) == approx(limits(1), abs=0.05 if method == "bootstrap" else 1e-6)
 

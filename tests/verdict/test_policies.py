@@ -140,3 +140,47 @@ def test_a_must_pass_case_cannot_be_rewritten():
     before, after = pair(100, input=lambda case: f"question {case}")
     after[0]["input"] = "an easier question"
     assert gate.compare(before, after, must_pass="c0").verdict == "fail"
+
+
+@pytest.mark.parametrize("partial", [0, 50])
+def test_one_partial_score_does_not_disable_must_pass(partial):
+    before = rows([1] * 100, safe=lambda case: 0.5 if case == 99 else 1)
+    after = [
+        row | {"safe": {0: 0, partial: 0.5}.get(n, row["safe"])} for n, row in enumerate(before)
+    ]
+    for metric in ("safe", ["score", "safe"]):
+        assert gate.compare(before, after, metric=metric, must_pass="c0").breaches[0].cases == (
+            "c0",
+        )
+        assert gate.compare(before, after, metric=metric, must_pass="c1").breaches == ()
+
+
+def test_must_pass_asks_full_marks_of_the_main_flag_only():
+    before, after = rows([1] * 50), rows([0.9] + [1] * 49)
+    assert gate.compare(before, after, must_pass="c0").verdict == "fail"
+    flagged = ([row | {"passed": True} for row in side] for side in (before, after))
+    assert gate.compare(*flagged, must_pass="c0").verdict == "pass"
+
+
+@pytest.mark.parametrize("statistic", [None, np.mean])
+@pytest.mark.parametrize("before", [rows([1] * 18), rows([1] * 18 + [None] * 2)])
+def test_a_floor_reads_all_that_the_candidate_scored(before, statistic):
+    result = gate.compare(before, rows([1] * 18 + [0] * 2), floor="95%", statistic=statistic)
+    assert result.breaches[0].text == "`score` is 90%, under its floor of 95%."
+
+
+def test_a_floor_is_not_cleared_by_losing_added_cases():
+    result = gate.compare(rows([1] * 18), rows([1] * 18 + [None] * 2), floor="95%")
+    assert result.verdict == "inconclusive"
+
+
+def test_hard_rules_hold_and_the_candidate_is_read_with_no_baseline():
+    _, after = pair(20, broken=2)
+    absent = "git:baseline.jsonl"  # there is no repository here
+    assert gate.compare(absent, after, floor="90%", must_pass="c5").verdict == "inconclusive"
+    assert gate.compare(absent, after, checks=[{"floor": 1, "advisory": True}]).exit_code == 3
+    for rule in ({"floor": "95%"}, {"must_pass": "c0"}):
+        assert gate.compare(absent, after, on_inconclusive="warn", **rule).exit_code == 1
+    for unreadable in ("absent.jsonl", rows(["high"]), rows([None])):
+        with pytest.raises(gate.GateError):
+            gate.compare(absent, unreadable, on_inconclusive="warn")

@@ -144,7 +144,7 @@ def test_flaky_cases_are_told_from_broken_ones():
     assert "broken every time" in gate.render(result)
 
 
-def test_a_changed_judge_blocks_and_a_changed_dataset_or_model_does_not():
+def test_a_changed_judge_or_dataset_blocks_and_a_changed_model_does_not():
     def compare(field, **settings):
         return gate.compare(
             *(rows([1] * 9, **{field: lambda _, v=v: v}) for v in ("v1", "v2")), **settings
@@ -152,7 +152,11 @@ def test_a_changed_judge_blocks_and_a_changed_dataset_or_model_does_not():
 
     assert compare("judge").verdict == "inconclusive"
     assert compare("judge", accept_judge_change=True).verdict == "pass"
-    assert (compare("dataset").verdict, codes(compare("dataset"))) == ("pass", {"dataset-changed"})
+    assert (compare("dataset").verdict, codes(compare("dataset"))) == (
+        "inconclusive",
+        {"dataset-changed"},
+    )
+    assert compare("dataset", accept_input_change=True).verdict == "pass"
     assert (compare("model").verdict, codes(compare("model"))) == ("pass", set())
 
 

@@ -14,6 +14,7 @@ from gate.readers.rows import Row, run_of, summarise
 from gate.readers.source import Source
 from gate.text import listed, quoted
 
+SIDE_FILES = ("logs.json", "listing.json", "eval-set.json")
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 
 
@@ -93,11 +94,12 @@ def read(source: Source) -> Run:
     names = dict.fromkeys(name for sample in samples for name, _ in _values(sample))
     rows = [_row(sample, spec.task, numbered, names) for sample in samples]
     # A grade such as C is better when higher. A number might be a cost.
-    all_graded = all(
-        value is None or (isinstance(value, str) and value in _GRADES)
+    graded = set(names) - {
+        name
         for sample in samples
-        for _, value in _values(sample)
-    )
+        for name, value in _values(sample)
+        if not (value is None or (isinstance(value, str) and value in _GRADES))
+    }
     version = f" v{spec.task_version}" if spec.task_version else ""
     provenance = Provenance(
         source.name, "Inspect", spec.model, _judge(spec), (spec.dataset.name or spec.task) + version
@@ -105,7 +107,8 @@ def read(source: Source) -> Run:
     return run_of(
         rows,
         provenance,
-        default_metrics=names if all_graded else (),
+        default_metrics=names if len(graded) == len(names) else None,
+        lower_is_better=dict.fromkeys(graded, False),
         unfinished=_unfinished(header, len(samples)),
         notes=_reducer_notes(spec.config),
     )

@@ -16,6 +16,7 @@ from gate.readers.rows import Row, run_of
 from gate.readers.source import Source
 from gate.text import listed
 
+SIDE_FILES = ("results_*.json",)
 _FILE_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl?(\.gz)?")
 _BULK = {"doc", "arguments", "resps", "filtered_resps"}
 _NOT_METRICS = _BULK | {"doc_id", "target", "filter", "doc_hash", "prompt_hash", "target_hash"}
@@ -88,7 +89,7 @@ def read(source: Source) -> Run:
             summary.model_name,
             dataset=None if version is None else f"{task} v{version}",
         ),
-        default_metrics=["score"] if main else [],
+        default_metrics=["score"] if main else None,
         lower_is_better=lower | {prefix + name: low for name, low in lower.items()},
         unfinished=f"it logged {len(rows):,} of {planned:,} samples"
         if len(rows) < planned

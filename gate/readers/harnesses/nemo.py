@@ -12,6 +12,11 @@ from gate.readers.rows import Row, id_in, run_of
 from gate.readers.source import Source
 from gate.text import listed
 
+SIDE_FILES = (
+    *("eval-*.json", "checkpoint.json", "nel_run.json", "runtime_stats.json"),
+    *("failure_analysis.json", "*_log.jsonl", "model_traffic.jsonl", "trajectories.jsonl"),
+)
+
 
 class _Result(Struct):
     problem_idx: int

@@ -56,7 +56,7 @@ def read(source: Source) -> Run:
         Provenance(
             source.name, "OpenAI evals", summarise(spec.completion_fns), None, spec.eval_name
         ),
-        default_metrics=[name for name in ("correct", "score") if name in names][:1],
+        default_metrics=[name for name in ("correct", "score") if name in names][:1] or None,
         unfinished=None if finished else "it has no final report",
     )
 

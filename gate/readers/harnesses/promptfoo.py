@@ -126,7 +126,15 @@ def read(source: Source) -> Run:
         judge=summarise(sorted(judges)),
     )
     unfinished = f"it holds {len(rows):,} of {stated:,} results" if len(rows) < stated else None
-    return run_of(rows, provenance, default_metrics=["pass"], unfinished=unfinished)
+    return run_of_tests(rows, provenance, unfinished)
+
+
+def run_of_tests(rows: list[Row], provenance: Provenance, unfinished: str | None = None) -> Run:
+    # A named metric is an assertion's score, even one named `toxicity` or `latency`.
+    higher = {name: False for row in rows for name in row.scores}
+    return run_of(
+        rows, provenance, default_metrics=["pass"], lower_is_better=higher, unfinished=unfinished
+    )
 
 
 def _summary(source: Source) -> _Summary:

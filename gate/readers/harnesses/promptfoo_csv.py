@@ -3,8 +3,8 @@
 from gate.errors import GateError
 from gate.model.result import Provenance
 from gate.model.run import Run
-from gate.readers.harnesses.promptfoo import JUDGE_ERRORS
-from gate.readers.rows import Row, run_of, summarise
+from gate.readers.harnesses.promptfoo import JUDGE_ERRORS, run_of_tests
+from gate.readers.rows import Row, summarise
 from gate.readers.table import Table
 
 _USE_JSON = "export JSON instead: promptfoo eval -o results.json"
@@ -53,4 +53,4 @@ def read(table: Table) -> Run:
                 )
             )
     model = summarise(header[start][1:].partition("]")[0] for start in starts)
-    return run_of(rows, Provenance(table.name, "promptfoo", model), default_metrics=["pass"])
+    return run_of_tests(rows, Provenance(table.name, "promptfoo", model))

@@ -53,7 +53,13 @@ def read(source: Source) -> Run:
         summarise([about.get("judge")]),
         report.dataset_name,
     )
-    return run_of(rows, provenance, default_metrics=["pass"] if asserts else [])
+    assertions = {name: False for case in report.cases for name in case.assertions}
+    return run_of(
+        rows,
+        provenance,
+        default_metrics=["pass"] if assertions else None,
+        lower_is_better=assertions,
+    )
 
 
 def _row(case: _Case, names: dict[str, None], asserts: bool, error: str | None) -> Row:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from gate.model.run import Run
+from gate.model.run import PASS_FLAGS, Run
 from gate.readers import plain
 from gate.readers.table import Table
 
@@ -24,10 +24,11 @@ def read(table: Table) -> Run:
         if any(part in plain.usual_name(name) for part in _HIGHER_IS_BETTER)
     ]
     lower = [name for name in run.scores if name.startswith("noise_sensitivity")]
-    all_known = len(known) + len(lower) == len(run.scores)
+    all_known = len(run.scores) in (1, len(known) + len(lower))
+    flagged = not set(PASS_FLAGS).isdisjoint(run.scores)  # a script's own table, after all
     return replace(
         run,
         provenance=replace(run.provenance, format="ragas"),
-        default_metrics=run.default_metrics or (tuple(run.scores) if all_known else ()),
+        default_metrics=tuple(run.scores) if all_known else None if flagged else (),
         lower_is_better=dict.fromkeys(known, False) | dict.fromkeys(lower, True),
     )

@@ -1,7 +1,7 @@
 """The gate's own snapshot: plain JSON Lines under one header line. Both directions are here."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gate.errors import GateError
+from gate.model import Column
 from gate.model.cells import as_flags, as_scores, as_text, as_texts, fingerprint
 from gate.model.result import Note, Provenance
-from gate.model.run import LABEL, POSITION, SHARD, TASK, Run, find_name
-from gate.model.types import Column
+from gate.model.run import LABEL, PASS_FLAGS, POSITION, SHARD, TASK, Run, find_name
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.source import Source
 from gate.readers.table import columns_of
@@ -38,6 +38,8 @@ class _Header(Struct, omit_defaults=True, rename={"version": "paired-gate-snapsh
     unfinished: str | None = None
     notes: tuple[Note, ...] = ()
     rows: int = 0
+    variants: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
 
 
 def read(source: Source) -> Run:
@@ -60,41 +62,65 @@ def read(source: Source) -> Run:
         fields=columns,
         scores=scores,
         place=lambda row: line_of(row + 1),
-        default_metrics=header.default_metrics,
+        default_metrics=_default_metrics(header),
         lower_is_better=header.lower_is_better,
         sparse=frozenset(header.sparse),
         unfinished=header.unfinished or cut_short,
         notes=header.notes,
+        variants=header.variants,
+        left_out=frozenset(header.left_out),
     )
 
 
-def write(run: Run, named_fields: Collection[str], outputs: bool) -> bytes:
-    """Return a run's snapshot. Fields that could hold model output stay out unless named."""
-    columns = _kept_fields(run, named_fields, outputs)
-    keys = {}
+def _default_metrics(header: _Header) -> tuple[str, ...] | None:
+    if header.format == "plain" or (
+        header.format == "ragas" and header.metrics.keys() & PASS_FLAGS
+    ):
+        return None
+    # The first release left a harness's only scorer unnamed.
+    scorers = tuple(name for name in header.metrics if not header.lower_is_better.get(name))
+    return header.default_metrics or (scorers if len(scorers) == 1 else ())
+
+
+def write(
+    run: Run,
+    variants: Sequence[str],
+    named: Collection[str],
+    checked: Collection[str],
+    outputs: bool,
+) -> bytes:
+    """Return a run's snapshot. Fields that could hold model output stay out unless named.
+
+    `variants` are the fields that tell variants apart. The `checked` metrics must be readable.
+    """
+    columns = _kept_fields(run, (*variants, *named), outputs)
+    keys, needed = {}, {find_name(name, run.scores) for name in checked}
     for name, column in run.scores.items():
-        keys[name] = f"metric.{name}" if name in columns and columns[name] is not column else name
-        columns.setdefault(keys[name], _score_cells(run, name))
+        if (cells := _score_cells(run, name, name in needed)) is not None:
+            keys[name] = (
+                f"metric.{name}" if name in columns and columns[name] is not column else name
+            )
+            columns.setdefault(keys[name], cells)
     encode = msgspec.json.Encoder(enc_hook=as_text).encode
     lines = [
         encode({name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None})
         for cells in zip(*columns.values(), strict=True)
     ]
-    variants = as_texts(run.fields.get("variant") or [""] * run.size)
-    ranks = {
-        name: rank for rank, name in enumerate(dict.fromkeys(variants))
-    }  # the first is the baseline
-    lines = [line for _, line in sorted(zip(map(ranks.get, variants), lines, strict=True))]
+    names = as_texts(run.fields[variants[0]]) if variants else [""] * run.size
+    ranks = {name: rank for rank, name in enumerate(dict.fromkeys(names))}  # their order counts
+    lines = [line for _, line in sorted(zip(map(ranks.get, names), lines, strict=True))]
     origin = run.provenance
     header = _Header(VERSION, origin.format, keys, origin.model, origin.judge, origin.dataset)
     header = replace(
         header,
-        default_metrics=run.default_metrics,
+        default_metrics=run.default_metrics or (),
         lower_is_better=dict(run.lower_is_better),
         sparse=tuple(sorted(run.sparse)),
         unfinished=run.unfinished,
         notes=run.notes,
         rows=run.size,
+        variants=run.variants,
+        left_out=tuple(sorted({*run.fields, *run.scores, *run.left_out} - {*columns, *keys})),
     )
     return b"\n".join([encode(header), *lines, b""])
 
@@ -108,7 +134,7 @@ def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, C
         if name in fields:
             kept[name] = [fingerprint(cell) or None for cell in fields[name]]
     kept |= {name: fields[name] for name in ("trial", SHARD, POSITION) if name in fields}
-    wanted = {find_name(name, fields) for name in (*named, "cluster", "slice", "tags")}
+    wanted = {find_name(name, fields) for name in named}
     for name, column in fields.items():
         from_dataset = run.provenance.format in _DATASET_METADATA and name.startswith(
             ("metadata.", "doc.")
@@ -123,16 +149,16 @@ def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, C
     return kept
 
 
-def _score_cells(run: Run, name: str) -> list[Any]:
+def _score_cells(run: Run, name: str, needed: bool) -> list[Any] | None:
     column = run.scores[name]
     try:
         numbers = as_scores(column, name, run.place).tolist()
     except GateError:
-        if name in run.default_metrics:
+        if needed:
             raise
-        return [None] * run.size  # not a metric after all, and its text may be model output
+        return None  # not a metric after all, and its text may be model output
     cells = zip(column, numbers, strict=True)
-    return [None if cell is None else _compact(number) for cell, number in cells]
+    return [None if cell is None or cell == "" else _compact(number) for cell, number in cells]
 
 
 def _compact(number: float) -> float | str:

@@ -19,7 +19,7 @@ from gate.report.document import (
 from gate.report.wording import numbers as write
 from gate.report.wording.details import check_details
 from gate.report.wording.headline import change_of, check_title, headline, leading_check
-from gate.report.wording.method import measurement_facts, note_text
+from gate.report.wording.method import measurement_facts, note_text, reading_line
 from gate.report.wording.numbers import Numbers
 from gate.text import counted, listed, quoted
 
@@ -46,7 +46,8 @@ def comparison_document(result: Result, room: Room) -> Document:
     if others := [block for each in details[1:] for block in each]:
         blocks.append(Fold("The other checks in detail", others, unfolded=False))
     if result.baseline:
-        blocks.append(Fold("How this was measured", measurement_facts(result, detailed)))
+        reading = f": {reading_line(result.checks)}" if result.checks else ""
+        blocks.append(Fold(f"How this was measured{reading}", measurement_facts(result, detailed)))
     return Document(result.verdict, what, blocks)
 
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from gate.model import Interval
 from gate.model.result import Check, Result
-from gate.model.types import Interval
 from gate.report.wording.numbers import Numbers, about, exact_amount
 from gate.text import counted, listed, quoted
 
@@ -17,6 +17,8 @@ _TITLES = {
     "few-paired": "Cannot tell: most cases have no partner",
     "too-few": "Cannot tell: there are too few cases",
     "judge-changed": "Cannot tell: the judge changed",
+    "dataset-changed": "Cannot tell: the dataset changed",
+    "inputs-changed": "Cannot tell: the inputs changed",
     "grading-changed": "Cannot tell: the grading changed",
     "not-stopped-by-rule": "Cannot tell: the run is incomplete",
 }
@@ -73,7 +75,8 @@ def headline(result: Result) -> Headline:
         action = "Raise the score, or move `floor` in the policy."
         return Headline("The score is past its floor", breach.text, action)
     notes = (*result.notes, *(check.notes if check else ()))
-    doubt = next((note for note in notes if note.level == "doubt"), None)
+    doubts = (note for note in notes if note.level == "doubt")
+    doubt = min(doubts, key=lambda note: note.code != "not-stored", default=None)
     if doubt and result.verdict != "fail":
         return Headline(_TITLES.get(doubt.code, "Cannot tell"), doubt.text, doubt.fix)
     if check is None:

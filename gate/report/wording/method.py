@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import UNSET
+
 from gate.model.result import Check, Clustering, Note, Provenance, Result
 from gate.report.document import Block, Facts, Text
 from gate.report.wording import numbers as write
@@ -22,6 +24,18 @@ def measurement_facts(result: Result, checks: Sequence[Check]) -> list[Block]:
     return [Facts(facts)]
 
 
+def reading_line(checks: Sequence[Check]) -> str:
+    """Say what was compared, which way is better, and how the cases were paired."""
+    parts = []
+    for lower, word in ((False, "higher"), (True, "lower")):
+        if names := dict.fromkeys(c.metric for c in checks if c.lower_is_better == lower):
+            parts.append(f"{listed(names, 4)} ({word} is better)")
+    pairing = "paired" if checks[0].paired else "not paired"
+    if (reading := checks[0].reading) is not UNSET and reading.paired_by:
+        pairing += f" by {quoted(reading.paired_by)}"
+    return f"{' and '.join(parts)}, cases {pairing}"
+
+
 def note_text(note: Note) -> str:
     return f"{note.text} {note.fix}".strip()
 
@@ -33,7 +47,7 @@ def note_blocks(notes: Sequence[Note]) -> list[Block]:
 def provenance_text(origin: Provenance) -> str:
     parts = [quoted(origin.source, 200)]
     about = {
-        "format": None if origin.format == "plain" else origin.format,
+        "format": origin.harness,
         "model": origin.model,
         "judge": origin.judge,
         "dataset": origin.dataset,
@@ -63,10 +77,12 @@ def _check_facts(check: Check, brief: bool) -> Iterator[str]:
             yield f"{reason.capitalize()}: {listed(names)}{rest}."
     if check.clusters:
         yield cluster_text(check.clusters)
-    direction = "; lower is better" * check.lower_is_better
+    if (reading := check.reading) is not UNSET and reading.kind == "graded":
+        low, high = ("no known limit" if end is None else f"{end:g}" for end in reading.range)
+        yield f"Range: {low} to {high}, since {reading.reasons.get('range')}."
     yield (
         f"Method `{check.method}` at {write.confidence(check.confidence)} confidence, "
-        f"p {_equals(check.p_value)}{direction}."
+        f"p {_equals(check.p_value)}."
     )
     if check.normal_margin is not None and check.unpaired_margin is not None:
         moved = check.fixed + check.broken

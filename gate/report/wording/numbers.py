@@ -4,7 +4,7 @@ import math
 
 from msgspec import Struct
 
-from gate.model.types import Interval
+from gate.model import Interval
 
 
 class Numbers(Struct, frozen=True):

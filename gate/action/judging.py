@@ -1,0 +1,122 @@
+"""The action's main step: compare, then write the summary, the outputs and the files to upload.
+
+It leaves the comment and the exit code to `finish`, so that the uploads in between always run.
+"""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from gate.action.runner import append, comment_policy, given_inputs, write_outputs
+from gate.baselines import Sources, is_committed
+from gate.baselines.storing import storing_note
+from gate.commands.compare import compare_runs, compare_sides, without_baseline
+from gate.commands.sides import named_sides
+from gate.commands.writing import snapshot_of, write_file, write_reports
+from gate.errors import GateError, NoBaselineError, describe
+from gate.github.artifacts import BASELINE_FILE, BASELINE_PREFIX, REPORT_FILE, REPORT_PREFIX
+from gate.github.comment import gate_name
+from gate.github.event import Event
+from gate.model.result import EXIT_CODES, Note, Result
+from gate.model.run import Run
+from gate.report import render
+from gate.settings.load import load_policy
+from gate.settings.policy import Policy
+from gate.suite.variants import one_variant_each
+from gate.text import defuse
+from gate.verdict.decision import concluded
+
+_UNRELAYED_PREFIX = "paired-gate-uncommented-"  # a report that the companion passes over
+
+
+def judge(environment: Mapping[str, str]) -> int:
+    event = Event.read(environment)
+    if event and event.name == "workflow_run" and not environment.get("GATE_CANDIDATE"):
+        return 0  # the companion compares nothing; `finish` relays the other run's reports
+    policy = None
+    try:
+        policy = load_policy(given_inputs(environment))
+        result, snapshot = _compare(policy, event, Sources(environment))
+        if event and event.attempt > 1:
+            text = f"This is attempt {event.attempt} of this run."
+            fix = "Re-running until a check passes defeats the statistics."
+            result = concluded(result, policy, Note("re-run", "warning", text, fix))
+        write_reports(result, policy, ())
+    except Exception as error:  # an earlier green comment must not outlive a broken run
+        policy, snapshot = policy or comment_policy(environment), None
+        note = Note("error", "doubt", describe(error, policy.case_text))
+        result = Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,))
+
+    folder = Path(tempfile.mkdtemp(prefix="paired-gate-", dir=environment.get("RUNNER_TEMP")))
+    write_file(folder / "report" / REPORT_FILE, render(result, "json").encode())
+    write_file(folder / "report" / "report.html", render(result, "html").encode())
+    if snapshot:
+        write_file(folder / BASELINE_FILE, snapshot)
+    append(environment.get("GITHUB_STEP_SUMMARY"), render(result, "markdown"))
+    print(defuse(render(result)))
+    name, uploads = gate_name(policy.comment_id), bool(event and event.has_artifacts)
+    prefix = _UNRELAYED_PREFIX if policy.comment == "never" else REPORT_PREFIX
+    first = next((check.corrected or check for check in result.checks), None)
+    write_outputs(
+        environment.get("GITHUB_OUTPUT"),
+        {
+            "verdict": result.verdict,
+            "difference": first.difference if first else "",
+            "lower": first.ci[0] if first else "",
+            "upper": first.ci[1] if first else "",
+            "report": (folder / "report" / REPORT_FILE).as_posix(),
+            "folder": folder.as_posix(),
+            "report-artifact": prefix + name if uploads else "",
+            "baseline-artifact": BASELINE_PREFIX + name if uploads and snapshot else "",
+            "name": name,
+            "comment": policy.comment or "on-failure",
+        },
+    )
+    return 0
+
+
+def _compare(policy: Policy, event: Event | None, sources: Sources) -> tuple[Result, bytes | None]:
+    """Return the result, and the snapshot to store if this run sets the baseline."""
+    if not policy.candidate:
+        raise GateError("candidate", "is not set", "give the path of your eval's results")
+    # Two columns may be two providers, which are no baseline for each other unless asked.
+    if policy.baseline or (len(policy.candidate) == 1 and len(policy.variant) > 1):
+        result = compare_sides(named_sides(policy), policy, sources)
+        if is_committed(policy.baseline or ""):  # which notes the policy itself
+            return result, None
+    else:
+        runs = [sources.load(path, "candidate") for path in policy.candidate]
+        runs = one_variant_each(runs, policy.variant[-1:], policy)
+        previous: Run | NoBaselineError
+        try:
+            previous = sources.repository.stored_run(gate_name(policy.comment_id))
+        except NoBaselineError as absence:
+            previous = absence
+        if event and event.sets_baseline and event.has_artifacts:
+            return _compare_and_store(previous, runs, policy, event)
+        if isinstance(previous, Run):
+            result = compare_runs([previous, *runs], policy)
+        else:
+            result = without_baseline(runs, previous, policy)
+    return concluded(result, policy, *sources.repository.policy_notes(policy)), None
+
+
+def _compare_and_store(
+    previous: Run | NoBaselineError, runs: list[Run], policy: Policy, event: Event
+) -> tuple[Result, bytes | None]:
+    if len(runs) > 1:
+        raise GateError(
+            "candidate", "only one run can become the baseline", "join them with a glob"
+        )
+    try:
+        if isinstance(previous, NoBaselineError):
+            raise previous
+        result = compare_runs([previous, *runs], policy)
+    except NoBaselineError as absence:
+        result = without_baseline(runs, NoBaselineError(absence.finding, ""), policy)
+    except GateError as error:  # a new dataset must be able to replace the old baseline
+        finding = f"The last baseline does not compare: {describe(error, policy.case_text)}."
+        result = without_baseline(runs, NoBaselineError(finding, ""), policy)
+    note = storing_note(runs[0], previous, result, policy, event.name == "workflow_dispatch")
+    snapshot = snapshot_of(runs[0], policy) if note.code == "stored" else None
+    return concluded(result, policy, note), snapshot

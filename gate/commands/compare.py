@@ -1,0 +1,76 @@
+"""Comparing runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from gate.baselines import Sources, is_committed
+from gate.commands.sides import as_compared, from_python, load_judge, load_sides, named_sides
+from gate.commands.writing import write_reports
+from gate.errors import NoBaselineError
+from gate.model import Progress, no_progress
+from gate.model.result import Note, Result
+from gate.model.run import Run
+from gate.readers import Results
+from gate.settings.policy import Policy
+from gate.suite import resolve
+from gate.suite.variants import one_variant_each
+from gate.verdict import MOST_LISTED, judge_alone, judge_suite
+from gate.verdict.decision import concluded
+
+
+def compare(
+    baseline: Results | None = None,
+    candidate: Results | None = None,
+    *more: Results,
+    **settings: Any,
+) -> Result:
+    """Compare candidates with a baseline. Each is a path or a list of row dicts.
+
+    Settings are the command's, with underscores. Bad input raises `GateError`.
+    """
+    policy, sources = from_python(settings)
+    sides = [side for side in (baseline, candidate, *more) if side is not None]
+    if baseline is None and sides and policy.baseline:
+        sides.insert(0, policy.baseline)
+    result = compare_sides(sides or named_sides(policy), policy, sources)
+    if settings.get("output"):
+        write_reports(result, policy, sides)
+    return result
+
+
+def compare_sides(
+    sides: Sequence[Results], policy: Policy, sources: Sources, most_listed: int = MOST_LISTED
+) -> Result:
+    try:
+        result = compare_runs(load_sides(sides, sources), policy, most_listed, sources.progress)
+    except NoBaselineError as absence:
+        runs = [sources.load(side, "candidate") for side in sides[1:]]
+        result = without_baseline(runs, absence, policy)
+    if is_committed(sides[0]):
+        return concluded(result, policy, *sources.repository.policy_notes(policy))
+    return result
+
+
+def compare_runs(
+    runs: Sequence[Run],
+    policy: Policy,
+    most_listed: int = MOST_LISTED,
+    progress: Progress = no_progress,
+) -> Result:
+    suite, judge = resolve(as_compared(runs, policy), policy), load_judge(policy)
+    stop = None
+    if policy.early_stop:
+        from gate.sequential.stopping import verify_stop
+
+        stop = verify_stop(suite, policy)
+    if isinstance(stop, Note):
+        suite, stop = replace(suite, notes=[stop, *suite.notes]), None
+    return judge_suite(suite, policy, judge, stop, most_listed, progress)
+
+
+def without_baseline(runs: Sequence[Run], absence: NoBaselineError, policy: Policy) -> Result:
+    runs = one_variant_each(runs, policy.variant[-len(runs) :], policy) if runs else ()
+    note = Note("no-baseline", "doubt", absence.finding, absence.fix)
+    return judge_alone([resolve([run], policy) for run in runs], policy, note)

@@ -1,0 +1,129 @@
+"""Running a candidate only as far as its verdict needs."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from gate.commands.compare import compare_runs
+from gate.commands.sides import from_python
+from gate.errors import GateError
+from gate.model.cells import as_text
+from gate.model.result import Provenance, Result
+from gate.model.run import SHARD, Run
+from gate.readers import Results
+from gate.sequential.order import seeded_order
+from gate.sequential.stopping import cases_done, first_stop, look
+from gate.settings.policy import Policy
+from gate.suite import resolve
+from gate.suite.variants import one_variant_each
+from gate.text import listed, quoted
+
+_OF_ONE_RUN = ("output", "error", "skipped", "trial", "variant", SHARD)
+
+
+class EarlyStop:
+    """Hands out a baseline's cases in seeded order until the verdict is settled.
+
+    stop = gate.EarlyStop("baseline.jsonl", seed=7, delta="-5pp")
+    for case_id in stop:
+        stop.record(case_id, evaluate(case_id))
+    result = stop.result()
+    """
+
+    def __init__(self, baseline: Results, *, seed: int | None = None, **settings: Any) -> None:
+        policy, sources = from_python(settings | {"seed": seed, "early_stop": True})
+        runs = one_variant_each([sources.load(baseline, "baseline")], policy.variant[:1], policy)
+        self._baseline, self._policy = runs[0], replace(policy, variant=())
+        self._order = seeded_order(self._baseline, policy)
+        self._ids = self._order.cases.keys_of(self._order.sequence)
+        self._row_of = dict(zip(self._ids, self._order.rows.tolist(), strict=True))
+        self._metrics = [metric.name for metric in resolve(runs, policy).metrics]
+        self._records: list[tuple[int, dict[str, Any]]] = []
+        self._batches = self._each_batch()
+
+    def __iter__(self) -> Iterator[str]:
+        return (case_id for batch in self.batches() for case_id in batch)
+
+    def batches(self) -> Iterator[list[str]]:
+        """Yield cases that can run at the same time. Record them all before asking for more."""
+        return self._batches
+
+    def record(self, case_id: object, score: Any = None, **fields: Any) -> None:
+        """Record one run of a case; call again for a repeat. A score of None is a lost run.
+
+        With several metrics, pass a dict or keywords. `output` and `error` are kept too.
+        """
+        row = self._row_of.get(as_text(case_id))
+        if row is None:
+            raise GateError(
+                "record", f"{quoted(case_id)} is not in the baseline", "use the ids handed out"
+            )
+        if isinstance(score, Mapping):
+            fields = {**score, **fields}
+        elif score is not None and len(self._metrics) > 1:
+            raise GateError(
+                "record",
+                "got one score for several metrics",
+                f"give a dict of {listed(self._metrics)}",
+            )
+        elif score is not None:
+            fields[self._metrics[0]] = score
+        self._records.append((row, fields))
+
+    def result(self) -> Result:
+        if not self._records:
+            raise GateError("result", "nothing was recorded", "record the cases handed out first")
+        return compare_runs([self._baseline, self._candidate()], self._policy)
+
+    def _each_batch(self) -> Iterator[list[str]]:
+        start = 0
+        for end in self._order.looks:
+            yield self._ids[start:end]
+            recorded = {row for row, _ in self._records}
+            if absent := [
+                each for each in self._ids[start:end] if self._row_of[each] not in recorded
+            ]:
+                fix = "record each case, with None if it was lost, before asking for more"
+                raise GateError("record", f"has nothing for {listed(absent, 3)}", fix)
+            start = end
+            if end < len(self._ids):
+                suite = resolve([self._baseline, self._candidate()], self._policy)
+                if look(suite, self._order, end, self._policy):
+                    return
+
+    def _candidate(self) -> Run:
+        """Return the records as a run whose cases are the baseline's own rows."""
+        rows, records = zip(*self._records, strict=True)
+        identity = {k: v for k, v in self._baseline.fields.items() if k not in _OF_ONE_RUN}
+        run = replace(self._baseline, fields=identity, scores={}).take(rows)
+        names = dict.fromkeys([*self._metrics, *(name for record in records for name in record)])
+        given = {name: [record.get(name) for record in records] for name in names}
+        scores = {
+            k: v for k, v in given.items() if k in self._baseline.scores or k in self._metrics
+        }
+        fields = {k: v for k, v in run.fields.items() if k not in self._baseline.scores}
+        return replace(
+            run,
+            provenance=Provenance("candidate", self._baseline.provenance.format),
+            fields=fields | given,
+            scores=scores,
+            place=lambda row: f"record {row + 1}",
+            unfinished=None,
+            notes=(),
+        )
+
+
+def next_cases(baseline: Run, so_far: Run | None, policy: Policy) -> list[str]:
+    """Return the ids to run next, or none once the run may end."""
+    order = seeded_order(baseline, policy)
+    if so_far is None:
+        return order.cases.keys_of(order.sequence[: order.looks[0]])
+    suite = resolve([baseline, so_far], policy)
+    done = cases_done(suite, order)
+    if not done.any():
+        raise GateError(so_far.source, "has no case of the baseline's", "check the path, and id")
+    if done.all() or first_stop(suite, order, policy):
+        return []
+    end = next(count for count in order.looks if not done[:count].all())
+    return order.cases.keys_of(order.sequence[:end][~done[:end]])

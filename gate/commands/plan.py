@@ -1,0 +1,42 @@
+"""`gate plan`: how large an eval must be."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from gate.baselines import Sources
+from gate.commands.sides import as_compared, from_python, load_judge, load_sides
+from gate.errors import GateError
+from gate.model.sizing import PilotPlan, Plan
+from gate.planning.formulas import plan_from_assumptions
+from gate.planning.pilot import plan_from_pilot
+from gate.readers import Results
+from gate.settings.assumptions import Assumptions
+from gate.settings.definition import Given, from_keywords, parse_all
+from gate.settings.policy import Policy
+from gate.suite import resolve
+
+
+def plan(*pilot: Results, **settings: Any) -> Plan | PilotPlan:
+    """Size an eval, from a pilot's baseline and candidate or from assumptions."""
+    assumed, rest = split_assumptions(from_keywords(settings))
+    return plan_of(pilot, assumed, *from_python({each.key: each.value for each in rest}))
+
+
+def split_assumptions(given: Iterable[Given]) -> tuple[Assumptions, list[Given]]:
+    assumed: list[Given] = []
+    rest: list[Given] = []
+    for each in given:
+        is_assumed = each.key.replace("-", "_") in Assumptions.__struct_fields__
+        (assumed if is_assumed else rest).append(each)
+    return Assumptions(**parse_all(Assumptions, assumed)), rest
+
+
+def plan_of(
+    pilot: Sequence[Results], given: Assumptions, policy: Policy, sources: Sources
+) -> Plan | PilotPlan:
+    if not pilot:
+        return plan_from_assumptions(given, policy)
+    runs = as_compared(load_sides(pilot, sources), policy)
+    if len(runs) > 2:
+        raise GateError("plan", "got several candidates", "give one baseline and one candidate")
+    return plan_from_pilot(resolve(runs, policy), given, policy, load_judge(policy))

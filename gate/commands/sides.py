@@ -1,0 +1,97 @@
+"""Loading what a policy names: the sides of a comparison, and the judge's record."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from gate.baselines import Sources
+from gate.errors import GateError
+from gate.model.cells import as_scores
+from gate.model.run import Run
+from gate.readers import Results, load_run
+from gate.settings.definition import from_keywords
+from gate.settings.load import load_policy
+from gate.settings.policy import Policy
+from gate.stats.judge import Judge
+from gate.suite.variants import one_variant_each, sides_of_one_file
+
+_LABEL_COLUMNS = (("judge", "judge_label", "predicted"), ("human", "human_label", "truth", "label"))
+
+
+def from_python(settings: dict[str, Any]) -> tuple[Policy, Sources]:
+    """The way in for every function of the Python interface."""
+    return load_policy(from_keywords(settings)), Sources(os.environ)
+
+
+def named_sides(policy: Policy) -> list[str]:
+    return [*filter(None, [policy.baseline]), *policy.candidate]
+
+
+def load_sides(sides: Sequence[Results], sources: Sources) -> list[Run]:
+    if not sides:
+        raise GateError("candidate", "no results are named", "give a baseline and a candidate")
+    names = [f"candidate {n}" if len(sides) > 2 else "candidate" for n in range(1, len(sides))]
+    return list(map(sources.load, sides, ["baseline", *names]))
+
+
+def as_compared(runs: Sequence[Run], policy: Policy) -> list[Run]:
+    """Return the baseline, then the candidates. One file alone must hold them all."""
+    if len(runs) == 1:
+        return with_provenance(sides_of_one_file(runs[0], policy), policy)
+    return with_provenance(one_variant_each(runs, policy.variant, policy), policy)
+
+
+def with_provenance(runs: Sequence[Run], policy: Policy) -> list[Run]:
+    """Fill in what the files lack. The last value given stands for any further runs."""
+    filled = []
+    for index, run in enumerate(runs):
+        stated = {
+            what: values[min(index, len(values) - 1)]
+            for what in ("model", "judge", "dataset")
+            if (values := getattr(policy, what)) and not getattr(run.provenance, what)
+        }
+        filled.append(replace(run, provenance=replace(run.provenance, **stated)))
+    return filled
+
+
+def load_judge(policy: Policy) -> Judge | None:
+    counts = _count_labels(policy.judge_labels) if policy.judge_labels else policy.judge_counts
+    if counts is None:
+        return None
+    judge, place = Judge(*counts), policy.judge_labels or "judge-counts"
+    if not (judge.tp + judge.fn and judge.tn + judge.fp):
+        raise GateError(place, "the true labels are all alike", "label both passes and failures")
+    if judge.skill_limits(policy.alpha)[0] <= 0:
+        rates = f"TPR {judge.tpr.value:.0%}, TNR {judge.tnr.value:.0%}"
+        fix = "label more cases" if judge.skill > 0 else "use a better judge"
+        raise GateError(
+            place, f"the judge is no better than chance on this evidence ({rates})", fix
+        )
+    return judge
+
+
+def _count_labels(path: str) -> tuple[int, int, int, int]:
+    run = load_run(path)
+    labels = []
+    for names in _LABEL_COLUMNS:
+        column = next(filter(None, map(run.field, names)), None)
+        if column is None:
+            raise GateError(
+                path, f"has no {names[0]} column", "give each row a judge and a human label"
+            )
+        labels.append(as_scores(column, names[0], run.place))
+        for row in np.flatnonzero((labels[-1] != 0) & (labels[-1] != 1) & ~np.isnan(labels[-1]))[
+            :1
+        ]:
+            raise GateError(
+                run.place(int(row)), f"{names[0]} is {labels[-1][row]:g}", "expected pass or fail"
+            )
+    judged, true = labels
+    cells = ((1, 1), (0, 1), (0, 0), (1, 0))
+    tp, fn, tn, fp = (
+        int(np.count_nonzero((judged == said) & (true == was))) for said, was in cells
+    )
+    return tp, fn, tn, fp

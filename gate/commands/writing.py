@@ -1,0 +1,73 @@
+"""Writing reports and snapshots."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from gate.commands.sides import from_python, with_provenance
+from gate.errors import GateError
+from gate.model.result import Report
+from gate.model.run import SLICE_FIELDS, Run
+from gate.readers import Results
+from gate.report import render
+from gate.settings.policy import FORMATS, Policy
+from gate.suite.identity import match_cases
+from gate.suite.metrics import default_metrics
+from gate.suite.variants import one_variant_each, variant_fields
+
+
+def write_reports(report: Report, policy: Policy, inputs: Iterable[object]) -> None:
+    protected = [*inputs, policy.baseline, *policy.candidate, policy.judge_labels]
+    for name in policy.output:
+        format = FORMATS[name[name.rindex(".") :].lower()]
+        write_file(name, render(report, format).encode(), protected)
+
+
+def write_file(name: str | os.PathLike[str], data: bytes, inputs: Iterable[object] = ()) -> None:
+    """Write all of a file or none of it, and never over one that was just read."""
+    path = Path(name).resolve()
+    for each in inputs:
+        if (
+            isinstance(each, str | os.PathLike)
+            and path.is_file()
+            and (path == Path(each).resolve() or path.match(str(Path(each).resolve())))
+        ):
+            raise GateError(str(name), "is also an input", "write to another file")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(data)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise GateError(
+            str(name), f"cannot be written ({error.strerror})", "choose another path"
+        ) from None
+
+
+def snapshot(
+    run: Results, output: str | os.PathLike[str], *, keep_outputs: bool = False, **settings: Any
+) -> None:
+    """Write a run as a small JSON Lines file that is fit to commit as a baseline."""
+    policy, sources = from_python(settings)
+    write_file(output, snapshot_of(sources.load(run), policy, keep_outputs), [run])
+
+
+def snapshot_of(run: Run, policy: Policy, keep_outputs: bool = False) -> bytes:
+    from gate.readers.harnesses import snapshot as snapshots
+
+    if policy.variant:
+        (run,) = one_variant_each([run], policy.variant[-1:], policy)
+    if not (variants := variant_fields(run, policy)):
+        match_cases([run, run], policy)  # refuse now what could never be compared
+    # Given twice, the second value is the candidate's, which is what a snapshot is made from.
+    run = with_provenance([run, run], policy)[1]
+    selectors = [*policy.must_pass, *(check.slice for check in policy.checks)]
+    metrics = [*policy.metric, *(check.metric for check in policy.checks)]
+    named = [policy.id, policy.cluster, *policy.slice, *policy.factor, *metrics]
+    named += ["cluster", "tags", *SLICE_FIELDS, *(each.field for each in selectors if each)]
+    checked = [*filter(None, metrics), *default_metrics(run, policy)]
+    return snapshots.write(run, variants, list(filter(None, named)), checked, keep_outputs)

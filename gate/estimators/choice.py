@@ -1,0 +1,81 @@
+"""Choosing a check's estimator, and wrapping it in what the policy corrects for."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from gate.errors import GateError
+from gate.estimators import Estimator, Measured
+from gate.estimators.means import PairedMean, UnpairedMean
+from gate.model import Floats, Ints
+from gate.model.cells import as_texts
+from gate.settings.policy import Policy
+from gate.stats.bootstrap import Resampling
+from gate.stats.factors import Factor, with_factors
+from gate.stats.judge import Judge
+from gate.suite.cases import number_texts
+from gate.suite.pairs import Pairs, Sample
+from gate.text import quoted
+
+_MOST_LEVELS = 100
+
+
+def estimator_for(
+    pairs: Pairs, policy: Policy, judge: Judge | None, resampling: Resampling
+) -> Estimator:
+    pairs.refuse_if_empty()
+    if policy.statistic:
+        from gate.estimators.statistic import Statistic
+
+        return Statistic(pairs, policy.statistic, resampling)
+    estimator: Estimator
+    estimator = UnpairedMean(pairs) if pairs.unpaired else PairedMean(pairs, resampling)
+    if policy.factor:
+        estimator = WithFactors(estimator, {name: _factor(pairs, name) for name in policy.factor})
+    return WithJudge(estimator, judge) if judge and pairs.question.judged else estimator
+
+
+class WithJudge(Estimator):
+    def __init__(self, inner: Estimator, judge: Judge) -> None:
+        self._inner, self._judge = inner, judge
+
+    def measure(self, sample: Sample) -> Measured:
+        return replace(self._inner.measure(sample), judge=self._judge)
+
+
+class WithFactors(Estimator):
+    def __init__(self, inner: Estimator, factors: dict[str, Factor]) -> None:
+        self._inner, self._factors = inner, factors
+
+    def measure(self, sample: Sample) -> Measured:
+        measured = self._inner.measure(sample)
+        gain = with_factors(measured.gain, list(self._factors.values()))
+        return replace(measured, gain=gain, factors=self._factors)
+
+
+def _factor(pairs: Pairs, field: str) -> Factor:
+    cases = pairs.cases
+    level_of_row, firsts = number_texts(
+        *(as_texts(cases.runs[side].required_field(field)) for side in (0, pairs.side))
+    )
+    levels = len(firsts)
+    if levels > _MOST_LEVELS:
+        finding = f"{quoted(field)} has {levels:,} levels, over the limit of {_MOST_LEVELS}"
+        raise GateError("factor", finding, "for groups of cases, set cluster instead")
+
+    def table(side: int, level: Ints, scores: Floats) -> Floats:
+        scored = ~np.isnan(scores)
+        cells = (cases.case_of_row[side].astype(np.int64) * levels + level)[scored]
+        counts = np.bincount(cells, minlength=cases.count * levels)
+        means = np.bincount(cells, scores[scored], len(counts)) / np.where(counts, counts, np.nan)
+        paired: Floats = means.reshape(-1, levels)[pairs.sample.candidate.cases]
+        return paired
+
+    split = cases.runs[0].size
+    changes = table(pairs.side, level_of_row[split:], pairs.candidate.of_rows)
+    changes -= table(0, level_of_row[:split], pairs.baseline.of_rows)
+    known = ~np.isnan(changes)
+    crossed = known.sum(axis=1) > 1
+    if not crossed.any():
+        finding = f"no case was run under two levels of {quoted(field)} on both sides"
+        raise GateError("factor", finding, "run each case under every level, or remove the factor")
+    return Factor.of(changes[crossed][:, known[crossed].any(axis=0)])

@@ -1,0 +1,72 @@
+"""The difference of two means, with the cases paired or not."""
+
+import numpy as np
+
+from gate.errors import GateError
+from gate.estimators import Estimator, Measured
+from gate.model import Floats, Ints
+from gate.stats.bootstrap import Resampling, bootstrap_mean
+from gate.stats.clusters import Clusters, cluster_estimate
+from gate.stats.exact import exact_estimate
+from gate.stats.normal import count_moves, discordant_error, normal_estimate, standard_error
+from gate.stats.score import score_estimate
+from gate.stats.single import RunMean, unpaired_estimate
+from gate.stats.values import Estimate, Tally
+from gate.suite.pairs import Pairs, Sample
+from gate.suite.scale import Scale
+
+
+def default_estimate(gains: Floats, groups: Ints | None, scale: Scale, symmetric: bool) -> Estimate:
+    if groups is None:
+        return score_estimate(Tally.of(gains), scale.span, symmetric)
+    return cluster_estimate(Clusters.of(gains, groups), scale.span)
+
+
+def _run_means(sample: Sample, scale: Scale) -> tuple[RunMean, RunMean]:
+    sides = sample.baseline, sample.candidate
+    # With no bound, a lost run's score can lie beyond every real one.
+    ends = [*scale.bounds, *(float(end(side.scores)) for side in sides for end in (np.min, np.max))]
+    before, after = (RunMean.of(s.scores, s.groups, (min(ends), max(ends))) for s in sides)
+    return before, after
+
+
+class PairedMean(Estimator):
+    def __init__(self, pairs: Pairs, resampling: Resampling) -> None:
+        self._pairs, self._resampling = pairs, resampling
+        if pairs.question.method == "exact" and pairs.suite.clusters is not None:
+            fix = "use score, or set cluster to none if the cases are independent"
+            raise GateError("method", "exact cannot allow for clusters", fix)
+        if pairs.question.method == "exact" and not pairs.single_pass_fail:
+            finding = "exact needs one pass/fail run for each case, not repeats or graded scores"
+            raise GateError("method", finding, "use score")
+
+    def measure(self, sample: Sample) -> Measured:
+        return Measured(*_run_means(sample, self._pairs.scale), self._gain(sample), True)
+
+    def _gain(self, sample: Sample) -> Estimate:
+        method, gains, groups = self._pairs.question.method, sample.gains, sample.candidate.groups
+        if method == "score":
+            return default_estimate(gains, groups, self._pairs.scale, sample.symmetric)
+        if method == "exact":
+            return exact_estimate(*count_moves(gains), len(gains))
+        units = (
+            Clusters(gains, np.ones(len(gains))) if groups is None else Clusters.of(gains, groups)
+        )
+        if method == "bootstrap":
+            return bootstrap_mean(units, self._resampling)
+        if groups is not None:
+            return normal_estimate(units.mean, units.cr0)
+        if self._pairs.single_pass_fail:
+            return normal_estimate(units.mean, discordant_error(*count_moves(gains), len(gains)))
+        return normal_estimate(units.mean, standard_error(Tally.of(gains)))
+
+
+class UnpairedMean(Estimator):
+    def __init__(self, pairs: Pairs) -> None:
+        self._scale = pairs.scale
+        if pairs.question.method != "score":
+            raise GateError("method", f"{pairs.question.method} needs paired cases", "use score")
+
+    def measure(self, sample: Sample) -> Measured:
+        before, after = _run_means(sample, self._scale)
+        return Measured(before, after, unpaired_estimate(before, after).times(self._scale.sign))

@@ -1,1 +1,0 @@
-"""Matching cases across runs, folding their repeats, and accounting for every one."""

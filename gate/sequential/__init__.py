@@ -1,0 +1,1 @@
+"""Which cases to run next, and when a run may end."""

@@ -1,1 +1,0 @@
-"""How large an eval must be, how much it moves by itself, and what one run scores."""

@@ -1,0 +1,101 @@
+"""Every decision on what the data means, made once: runs and a policy to one frozen suite."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from gate.errors import GateError
+from gate.model import Ints, Mask
+from gate.model.result import Note
+from gate.model.run import Run
+from gate.settings.policy import CheckPolicy, Policy
+from gate.suite import names
+from gate.suite.cases import Cases
+from gate.suite.groups import Selection, cluster_of_cases, slices_of_cases
+from gate.suite.identity import match_cases
+from gate.suite.metrics import Metric, Metrics, checks_of, default_metrics
+from gate.suite.questions import Question
+from gate.text import listed
+
+
+class Suite(Struct, frozen=True, kw_only=True):
+    """Any number of runs, aligned by case. In a comparison the first is the baseline."""
+
+    cases: Cases
+    clusters: Ints | None
+    clusters_passed_over: tuple[str, Ints] | None
+    slices: dict[str, Ints]
+    metrics: Sequence[Metric]
+    notes: Sequence[Note]
+    questions: Sequence[Question] = ()
+    required: Mask | None = None  # the must-pass cases
+    flags: Sequence[Metric] = ()  # the metrics that say whether those passed, the main one first
+
+    def variant(self, side: int) -> str | None:
+        """Name a candidate, where there are several."""
+        return self.cases.runs[side].source if len(self.cases.runs) > 2 else None
+
+
+def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
+    """Decide what the runs mean. Unless `judging`, the policy's rules and deltas are not read."""
+    checks = checks_of(runs[0], policy, judging)
+    cases = match_cases(runs, policy)
+    notes: list[Note] = []
+    clusters, passed_over = cluster_of_cases(cases, policy.cluster)
+    reader, selection = Metrics(cases, checks, policy, judging), Selection(cases, policy.slice)
+    resolved = [(check, reader.of(check)) for check in checks]
+    if not (policy.metric or policy.checks):
+        # A column that the baseline never filled is no reason to stop.
+        resolved[1:] = [each for each in resolved[1:] if each[1].scores[0].applies.any()]
+        notes += _unchecked(runs, [metric.name for _, metric in resolved])
+    questions = [Question.of(*each, selection, policy) for each in resolved if judging]
+    required = required_cases(selection, policy) if judging else None
+    return Suite(
+        cases=cases,
+        clusters=clusters,
+        clusters_passed_over=passed_over,
+        slices=slices_of_cases(cases, policy.slice),
+        metrics=list({metric.name: metric for _, metric in resolved}.values()),
+        notes=notes,
+        questions=questions,
+        required=required,
+        flags=() if required is None else _flags(runs, questions, reader, policy),
+    )
+
+
+def required_cases(selection: Selection, policy: Policy) -> Mask | None:
+    masks = [selection.of(each, "must-pass") for each in policy.must_pass]
+    return np.logical_or.reduce(masks) if masks else None
+
+
+def _flags(
+    runs: Sequence[Run], questions: Sequence[Question], reader: Metrics, policy: Policy
+) -> list[Metric]:
+    """Return the blocking and default metrics that are mostly pass or fail."""
+    metrics = {each.metric.name: each.metric for each in questions if not each.advisory}
+    for name in default_metrics(runs[0], policy)[:1]:
+        if name not in metrics and all(name in run.scores for run in runs):
+            metrics[name] = reader.of(CheckPolicy(metric=name))
+
+    def is_named_flag(metric: Metric) -> bool:
+        return names.plain_name(metric.name) in names.FLAGS
+
+    flags = [
+        metric
+        for metric in metrics.values()
+        if None not in metric.scale.limits
+        and metric.scale.span == 1
+        and (metric.scores[0].share_at_ends > 0.5 or is_named_flag(metric))
+    ]
+    if not flags:
+        raise GateError("must-pass", "the results have no pass/fail metric", "add a pass column")
+    return sorted(flags, key=lambda each: (not is_named_flag(each), -each.scores[0].share_at_ends))
+
+
+def _unchecked(runs: Sequence[Run], checked: Sequence[str]) -> list[Note]:
+    """Name a script's other numbers, of which any might be the score that matters."""
+    others = [name for name in runs[-1].scores if name not in checked and not names.is_usage(name)]
+    if runs[-1].default_metrics is not None or not others:
+        return []
+    return [Note("unchecked", "info", f"Not checked: {listed(others, 5)}. Set `metric` to choose.")]

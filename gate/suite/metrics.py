@@ -1,0 +1,185 @@
+"""Which metrics to compare and which way is better, each with its reason."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gate.errors import GateError, unknown_name
+from gate.model.cells import as_score
+from gate.model.run import Run, find_name
+from gate.settings.policy import CheckPolicy, Policy
+from gate.suite import names
+from gate.suite.cases import Cases
+from gate.suite.scale import Scale, refuse_another_scale, refuse_outside
+from gate.suite.scores import Scores
+from gate.text import listed, quoted
+
+
+class Metric(Struct, frozen=True):
+    name: str
+    scale: Scale
+    scores: Sequence[Scores]  # one for each run
+    reasons: dict[str, str]
+    reducer: str = "mean"
+
+
+def default_metrics(run: Run, policy: Policy) -> list[str]:
+    """Return what the harness reports, or else the columns with known names. Never any number."""
+    if run.default_metrics is not None:
+        return list(run.default_metrics)
+    labels = (policy.id, policy.cluster, *policy.slice, *policy.factor)
+    taken = {find_name(name, run.fields) for name in labels if name}
+    free = [name for name in run.scores if name not in taken]
+    known = [
+        name
+        for wanted in names.QUALITY
+        for name in free
+        if names.plain_name(name) == wanted and not _holds_options(run, name)
+    ]
+    if known or not policy.lower_is_better:
+        return known
+    return list(filter(names.may_be_lower_is_better, free))
+
+
+def _holds_options(run: Run, name: str) -> bool:
+    """A `correct` column may hold the right option's number rather than a flag."""
+    return name == "correct" and any((as_score(cell) or 0) > 1 for cell in run.scores[name][:200])
+
+
+def checks_of(run: Run, policy: Policy, judging: bool) -> list[CheckPolicy]:
+    """Return a check for each metric, under the name that this run has for it.
+
+    Each has what the top level sets for it. Unless `judging`, any number can be described.
+    """
+    checks = []
+    for check in policy.checks or [CheckPolicy()]:
+        named = [check.metric] if check.metric else list(policy.metric)
+        chosen = named or default_metrics(run, policy)
+        if not chosen and not judging:
+            chosen = [name for name in run.scores if not run.lower_is_better.get(name)]
+        if not chosen:
+            raise _ask_for_metric(run)
+        for index, name in enumerate(dict.fromkeys(_name_in(run, name) for name in chosen)):
+            own = replace(
+                check,
+                metric=name,
+                delta=check.delta or policy.delta,
+                floor=check.floor or policy.floor,
+            )
+            # Amounts meant for the pass flag make no sense for a column that nobody named.
+            if index and not named and run.default_metrics is None:
+                own = replace(own, name=None, delta=None, floor=None)
+            checks.append(own)
+    return checks
+
+
+def _ask_for_metric(run: Run) -> GateError:
+    hints = "".join(f" ({note.text})" for note in run.notes)
+    if not run.scores:
+        fix = f"add a score column, or set metric to one of {listed(run.fields)}"
+        return GateError(run.source, f"has no score{hints}", fix)
+    what = "several metrics" if len(run.scores) > 1 else "no score with a known name, only"
+    finding = f"has {what}: {listed(run.scores, 30)}{hints}"
+    return GateError(run.source, finding, "choose with `metric: NAME` or --metric")
+
+
+def _name_in(run: Run, name: str) -> str:
+    if found := find_name(name, run.scores):
+        return found
+    if run.field(name) is not None:
+        return str(find_name(name, run.fields))
+    error = unknown_name(run.source, "metric", name, run.scores)
+    hints = "".join(f" ({note.text})" for note in run.notes if name.split(",")[0] in note.text)
+    raise GateError(error.place, error.finding + hints, error.fix)
+
+
+class Metrics:
+    """Resolves the metrics of aligned runs, reading each column once."""
+
+    def __init__(
+        self, cases: Cases, checks: Sequence[CheckPolicy], policy: Policy, judging: bool
+    ) -> None:
+        self._cases, self._checks, self._policy, self._judging = cases, checks, policy, judging
+        self._defaults = default_metrics(cases.runs[0], policy)
+        self._read: dict[str, list[Scores]] = {}
+
+    def of(self, check: CheckPolicy) -> Metric:
+        name, runs = str(check.metric), self._cases.runs
+        own_names = [_name_in(run, name) for run in runs]
+        if name not in self._read:
+            self._read[name] = [self._scores(side, own) for side, own in enumerate(own_names)]
+        scores = self._read[name]
+        lower, direction = self._direction(check, own_names)
+        stated = self._stated(check, "range")
+        if not stated and self._top_level_range_fits(name):
+            stated = self._policy.range
+        scale = Scale.of(scores, lower, stated, names.is_usage(name))
+        for run, each in zip(runs, scores, strict=True):
+            if stated:
+                refuse_outside(name, stated, run, each)
+            elif each is not scores[0]:
+                refuse_another_scale(name, scale, run, scores[0], each)
+        source = "its name is a known one"
+        if self._policy.metric or any(each.metric for each in self._policy.checks):
+            source = "the policy names it"
+        elif runs[0].default_metrics is not None:
+            source = "the harness reports it"
+        reasons = {"metric": source, "direction": direction, "kind": scale.reason}
+        reasons |= {"range": scale.reason, "reducer": "a case's runs count equally"}
+        return Metric(name, scale, scores, reasons)
+
+    def _scores(self, side: int, name: str) -> Scores:
+        runs = self._cases.runs
+        column = runs[side].scores[name] if name in runs[side].scores else runs[side].fields[name]
+        # Beside a script's main score, other columns are often filled only where they apply.
+        secondary = runs[0].default_metrics is None and self._defaults[:1] not in ([], [name])
+        sparse = secondary or any(name in run.sparse for run in runs)
+        return Scores.of(self._cases, side, name, column, sparse)
+
+    def _stated(self, check: CheckPolicy, setting: str) -> Any:
+        """Direction and range belong to a metric, so one check can state them for the others."""
+        alike = (each for each in (check, *self._checks) if each.metric == check.metric)
+        return next((v for each in alike if (v := getattr(each, setting)) is not None), None)
+
+    def _top_level_range_fits(self, name: str) -> bool:
+        def has_its_own(metric: str) -> bool:
+            return names.plain_name(metric) in names.FLAGS or names.says_lower_is_better(metric)
+
+        checked = [str(each.metric) for each in self._checks]
+        return name in checked and (not has_its_own(name) or all(map(has_its_own, checked)))
+
+    def _direction(self, check: CheckPolicy, own_names: list[str]) -> tuple[bool, str]:
+        name, runs = own_names[0], self._cases.runs
+        if (stated := self._stated(check, "lower_is_better")) is not None:
+            return stated, "the policy sets it"
+        recorded = {run.lower_is_better.get(own) for run, own in zip(runs, own_names, strict=True)}
+        if recorded >= {True, False}:
+            finding = f"{quoted(name)} is better when higher in one run and when lower in another"
+            raise GateError(runs[-1].source, finding, "run both with one version of the harness")
+        natural: tuple[bool | None, str] = False, "nothing says otherwise"
+        if recorded != {None}:
+            natural = True in recorded, "the harness records it"
+        elif names.says_lower_is_better(name) and self._is_measured(name):
+            natural = True, "its name says so"
+        elif names.may_be_lower_is_better(name):
+            natural = None, ""
+
+        top = self._policy.lower_is_better
+        unstated = {e.metric for e in self._checks if self._stated(e, "lower_is_better") is None}
+        if top is not None and name in unstated and top != natural[0]:
+            if len(unstated) > 1:
+                finding = f"is set once for {listed(sorted(map(str, unstated)))}"
+                fix = "state it for each, as in `checks: [{metric: NAME, lower-is-better: true}]`"
+                raise GateError("lower-is-better", finding, fix)
+            return top, "the policy sets it"
+        if natural[0] is None and self._judging:
+            finding = f"{quoted(name)} could be better when lower or when higher"
+            raise GateError(runs[0].source, finding, "add `lower-is-better: true`, or `false`")
+        return bool(natural[0]), natural[1]
+
+    def _is_measured(self, name: str) -> bool:
+        """A `latency` of true or false says whether a limit was kept."""
+        return any(e.share_at_ends < 1 or not np.nansum(e.of_rows) for e in self._read[name])

@@ -1,0 +1,53 @@
+"""What a metric's name says: that it measures quality or usage, or that lower may be better."""
+
+import re
+
+from gate.model.run import PASS_FLAGS
+
+FLAGS = (*PASS_FLAGS, "is_correct", "resolved")
+# The only columns that a file with no harness is judged on unasked, in this order.
+QUALITY = (
+    *(*FLAGS, "score", "accuracy", "exact_match", "f1", "precision", "recall", "reward"),
+    *("correctness", "faithfulness", "relevance", "quality"),
+)
+
+_TIME = {"latency", "duration", "elapsed", "time", "runtime", "seconds", "ms", "ttft"}
+_USAGE = _TIME | {"cost", "price", "usd", "token", "tokens"}
+_ERROR_RATES = {"wer", "cer", "mae", "mse", "rmse", "perplexity"}
+# These leave the sense of the words above alone. Others need not: tokens_per_second, latency_ok.
+_NEUTRAL = {"total", "input", "output", "prompt", "completion", "response", "count", "num", "n"}
+_NEUTRAL |= {"avg", "mean", "s", "sec"}
+# Tools disagree on these: in some a hallucination score of 1 is the worst, in others the best.
+_HARM = re.compile(
+    r"(hallucinat|toxic|harm|unsafe|violat|refus|bias|leak|risk|retr[iy]e?s?$|err(or)?s?$|fail"
+    r"|loss|penalt|distance|wrong|incorrect)"
+)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def plain_name(name: str) -> str:
+    """Return `exact_match` for `scores.Exact Match`."""
+    return "_".join(_words(name.rpartition(".")[2]))
+
+
+def is_usage(name: str) -> bool:
+    return not _USAGE.isdisjoint(_words(name))
+
+
+def is_time(name: str) -> bool:
+    return not _TIME.isdisjoint(_words(name))
+
+
+def says_lower_is_better(name: str) -> bool:
+    words = set(_words(plain_name(name))) - _NEUTRAL
+    return bool(words) and words <= _USAGE | _ERROR_RATES
+
+
+def may_be_lower_is_better(name: str) -> bool:
+    words = _words(name.rpartition("/")[2])  # less a task's name
+    if words[-1:] in (["accuracy"], ["f1"], ["precision"], ["recall"]):
+        return False
+    return any(word in _USAGE | _ERROR_RATES or _HARM.match(word) for word in words)

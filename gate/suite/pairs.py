@@ -1,0 +1,175 @@
+"""The baseline and one candidate on one question: the cases that pair, and what the rest are."""
+
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from gate.errors import GateError
+from gate.model import Floats, Ints, Mask
+from gate.model.cells import as_text
+from gate.model.result import Accounting
+from gate.model.run import POSITION
+from gate.suite import Suite
+from gate.suite.identity import ask_for_id
+from gate.suite.questions import Question
+from gate.text import quoted
+
+
+class Side(Struct, frozen=True):
+    cases: Ints
+    scores: Floats
+    runs: Ints
+    groups: Ints | None
+
+
+class Sample(Struct, frozen=True):
+    """What the statistics see. Unless the runs are unpaired, both sides hold the same cases."""
+
+    baseline: Side
+    candidate: Side
+    gains: Floats
+    symmetric: bool = False  # with no change, a case's gain is as likely as the same loss
+
+
+class Pairs:
+    def __init__(
+        self, suite: Suite, question: Question, side: int, missing: str, within: Mask | None = None
+    ) -> None:
+        """Pair run number `side` with the first, on all the question's cases or those `within`."""
+        self.suite, self.question, self.side, self.missing = suite, question, side, missing
+        self.cases, self.scale = suite.cases, question.metric.scale
+        self.unpaired = self.cases.paired_by is None
+        self.baseline, self.candidate = (question.metric.scores[index] for index in (0, side))
+        self.in_scope = self.baseline.applies | self.candidate.applies
+        for chosen in (question.chosen, within):
+            self.in_scope &= True if chosen is None else chosen
+        self.changed = self.cases.changed[side]
+        regraded = self.changed & ~self.cases.edits["input"][side]
+        if (regraded | ~self.cases.in_every_run).all():
+            # Nothing would be left to show. A doubt keeps these figures from passing.
+            self.changed = self.changed & ~regraded
+        self.usable = self.in_scope & self.candidate.scored & ~self.changed
+        # The cases for which the candidate owes a score.
+        self.owed = self.in_scope & (
+            self.cases.present(side) if self.unpaired else self.baseline.scored
+        )
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The cases behind the figures shown."""
+        if self.missing == "fail":
+            return self._sample(self._with_lost_as_worst(self.owed))
+        return self._sample(self._side(self.owed & self.usable, self.candidate.mean))
+
+    @cached_property
+    def guarded(self) -> Sample:
+        """The cases on which a pass must also hold."""
+        if self.missing == "guard" and (self.accounting.lost or self.accounting.lost_runs):
+            return self._sample(self._with_lost_as_worst(self.owed))
+        return self.sample
+
+    def whole_candidate(self, guarded: bool = False) -> Side:
+        """Return all the cases that the candidate scored, paired or not, and any counted worst."""
+        scored = self.in_scope & self.candidate.scored
+        if self.missing != "fail" and not (guarded and self.missing == "guard"):
+            return self._side(scored, self.candidate.mean)
+        attempted = self.in_scope & self.cases.present(self.side) & ~self.candidate.skipped
+        return self._with_lost_as_worst(scored | attempted | self.owed)
+
+    def slices_in(self, sample: Sample) -> dict[str, Ints]:
+        """Return each slice's places in a sample. A check on one slice is not divided further."""
+        if self.question.slice or not self.suite.slices:
+            return {}
+        place = np.full(self.cases.count, -1)
+        place[sample.candidate.cases] = np.arange(len(sample.candidate.cases))
+        places = {name: place[members] for name, members in self.suite.slices.items()}
+        return {name: each[each >= 0] for name, each in places.items() if each.max() >= 0}
+
+    @property
+    def single_pass_fail(self) -> bool:
+        most = max((side.runs + side.lost_runs).max() for side in (self.baseline, self.candidate))
+        return self.scale.pass_fail and bool(most <= 1)
+
+    @cached_property
+    def unpaired_by_reason(self) -> dict[str, Mask]:
+        in_baseline, in_candidate = self.cases.present(0), self.cases.present(self.side)
+        rest = self.in_scope & ~(self.baseline.scored & self.usable)
+        skipped = self.baseline.skipped | self.candidate.skipped
+        both = rest & in_baseline & in_candidate
+        return {
+            "errored": both & ~self.changed & ~skipped,
+            "removed": rest & ~in_candidate,
+            "changed": both & self.changed,
+            "skipped": both & ~self.changed & skipped,
+            "added": rest & ~in_baseline,
+        }
+
+    @cached_property
+    def accounting(self) -> Accounting:
+        def count(cases: Mask) -> int:
+            return int(np.count_nonzero(cases))
+
+        in_either = self.cases.present(0) | self.cases.present(self.side)
+        return Accounting(
+            paired=count(self.baseline.scored & self.usable),
+            not_applicable=count(in_either & ~self.in_scope),
+            lost=count(self.owed & ~self.usable),
+            lost_runs=int(self.candidate.lost_runs[self.owed & self.usable].sum()),
+            **{reason: count(cases) for reason, cases in self.unpaired_by_reason.items()},
+        )
+
+    @cached_property
+    def _worst(self) -> Floats:
+        """What each case's lost run scores. With no bound, that is a whole span worse."""
+        if self.scale.worst is not None:
+            return np.full(self.cases.count, self.scale.worst)
+        known = self.baseline.mean[self.baseline.scored]
+        usual = np.where(self.baseline.scored, self.baseline.mean, known.sum() / max(len(known), 1))
+        return usual - self.scale.sign * self.scale.span
+
+    def _with_lost_as_worst(self, chosen: Mask) -> Side:
+        scores = np.where(self.usable, self.candidate.mean_with_lost_as(self._worst), self._worst)
+        attempts = self.candidate.runs + self.candidate.lost_runs
+        return self._side(chosen, scores, np.where(self.usable, attempts, self.baseline.runs))
+
+    def _side(self, chosen: Mask, scores: Floats, runs: Ints | None = None) -> Side:
+        cases, groups = np.flatnonzero(chosen), self.suite.clusters
+        runs = self.candidate.runs if runs is None else runs
+        return Side(cases, scores[cases], runs[cases], None if groups is None else groups[cases])
+
+    def _sample(self, after: Side) -> Sample:
+        baseline = self.baseline
+        if self.unpaired:
+            before = self._side(self.in_scope & baseline.scored, baseline.mean, baseline.runs)
+            return Sample(before, after, np.empty(0))
+        cases = after.cases
+        before = Side(cases, baseline.mean[cases], baseline.runs[cases], after.groups)
+        symmetric = baseline.share_at_ends < 1 and bool((before.runs == after.runs).all())
+        return Sample(before, after, self.scale.gains(before.scores, after.scores), symmetric)
+
+    def refuse_if_empty(self) -> None:
+        all_changed = self.accounting.changed and not self.accounting.paired
+        if len(self.sample.candidate.cases) and len(self.sample.baseline.cases) and not all_changed:
+            return
+        cases, baseline, candidate = self.cases, self.cases.runs[0], self.cases.runs[self.side]
+        if all_changed:
+            finding = f"differs from {baseline.source} in the input or answer of every case"
+            fix = "if only a template changed, add `accept-input-change: true`; or set unpaired"
+            raise GateError(candidate.source, finding, fix)
+        if not (cases.present(0) & cases.present(self.side)).any() and not self.unpaired:
+            first = [
+                quoted(cases.labels(cases.case_of_row[n][:1], False)[0]) for n in (self.side, 0)
+            ]
+            by_input = cases.paired_by == "input"
+            finding = f"has no case in common with {baseline.source} "
+            finding += "(by input)" if by_input else f"({first[0]} against {first[1]})"
+            fix = ask_for_id(candidate)
+            if by_input and POSITION in candidate.fields:
+                fix = "for a new template, add `id: position` and `accept-input-change: true`"
+            raise GateError(candidate.source, finding, f"{fix}; or set unpaired, for other cases")
+        run = candidate if (self.in_scope & self.baseline.scored).any() else baseline
+        errors = sum(bool(as_text(cell)) for cell in run.fields.get("error", ()))
+        fix = f"mend the {errors:,} errored runs" if errors else "check that the eval scored them"
+        finding = f"no case has a score for {quoted(self.question.name)} on both sides"
+        raise GateError(run.source, finding, fix)

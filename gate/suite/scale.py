@@ -1,0 +1,127 @@
+"""The scores that a case could have: their kind, their range, and which end is the worst."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from gate.errors import GateError
+from gate.model import Floats, Interval, Kind
+from gate.model.run import Run
+from gate.suite.scores import Scores
+from gate.text import quoted
+
+_USUAL_TOPS = (1, 5, 10, 100)
+_ANOTHER_SCALE = 1.8  # marks out of 10 against marks out of 5, less a little for a real change
+_ANOTHER_UNIT = 300  # likewise, milliseconds against seconds
+
+
+class Scale(Struct, frozen=True, kw_only=True):
+    kind: Kind
+    lower_is_better: bool
+    bounds: Interval  # they hold every score seen
+    limits: tuple[float | None, float | None]  # those of the bounds that no score could pass
+    # How far an unseen case might fall. The candidate has no say, or it could narrow its interval.
+    span: float
+    reason: str
+
+    @classmethod
+    def of(
+        cls, scores: Sequence[Scores], lower_is_better: bool, stated: Interval | None, usage: bool
+    ) -> "Scale":
+        def scale(kind: Kind, limits: tuple[float | None, float | None], span: float) -> Scale:
+            return cls(
+                kind=kind,
+                lower_is_better=lower_is_better,
+                bounds=bounds,
+                limits=limits,
+                span=span,
+                reason=reason,
+            )
+
+        seen = [_extremes(each.of_rows) for each in scores]
+        (low, high), bounds = seen[0], (min(each[0] for each in seen), max(e[1] for e in seen))
+        binary = all(each.share_at_ends == 1 for each in scores)
+        if stated:
+            bounds, reason = stated, "the policy sets it"
+            kind: Kind = "pass/fail" if binary and stated == (0, 1) else "graded"
+            return scale(kind, stated, stated[1] - stated[0])
+        if usage and lower_is_better:
+            reason = "it measures usage, which has no upper bound"
+            typical = abs(float(np.nansum(scores[0].of_rows))) / max(scores[0].runs.sum(), 1)
+            return scale("amount", (bounds[0], None), float(typical) or 1.0)
+        if low >= 0 and high <= 1:
+            bounds = bounds[0], max(bounds[1], 1.0)
+            reason = (
+                "every score is 0 or 1" if binary else "the baseline's scores lie within 0 to 1"
+            )
+            return scale("pass/fail" if binary else "graded", bounds, 1.0)
+        reason = (
+            "the baseline's scores lie on one side of 0"
+            if low * high == 0
+            else "the scores have both signs"
+        )
+        limits = bounds[0] if low == 0 else None, bounds[1] if high == 0 else None
+        return scale("graded", limits, max(high - low, 1.0))
+
+    @property
+    def pass_fail(self) -> bool:
+        return self.kind == "pass/fail"
+
+    @property
+    def is_share(self) -> bool:
+        return self.limits == (0, 1)
+
+    @property
+    def worst(self) -> float | None:
+        return self.limits[self.lower_is_better]
+
+    @property
+    def sign(self) -> int:
+        """What turns a change into a gain."""
+        return -1 if self.lower_is_better else 1
+
+    def gains(self, before: Floats, after: Floats) -> Floats:
+        """Return each case's improvement, with float noise as no change."""
+        gains = self.sign * (after - before)
+        gains[np.abs(gains) <= 1e-10 * np.abs(before) + 1e-14 * self.span] = 0
+        return gains
+
+
+def _extremes(scores: Floats) -> Interval:
+    """Return the lowest and highest score, stretched to hold zero, where scales start."""
+    return float(np.fmin.reduce(scores, initial=0)), float(np.fmax.reduce(scores, initial=0))
+
+
+def refuse_outside(name: str, stated: Interval, run: Run, scores: Scores) -> None:
+    low, high = stated
+    slack = 1e-6 * (high - low)  # a cosine can come out as 1.0000001
+    for row in np.flatnonzero((scores.of_rows < low - slack) | (scores.of_rows > high + slack))[:1]:
+        finding = f"{quoted(name)} is {scores.of_rows[row]:g}, outside {low:g}..{high:g}"
+        raise GateError(run.place(int(row)), finding, "mend the score, or widen range")
+
+
+def refuse_another_scale(name: str, scale: Scale, run: Run, before: Scores, after: Scores) -> None:
+    """Stop where the likeliest cause of a leap is a new scale or unit."""
+    if scale.pass_fail:
+        return
+    sizes = [np.abs(each.of_rows) for each in (before, after)]
+    sizes = [each[each > 0] for each in sizes]
+    if not all(map(len, sizes)):
+        return
+    middles = [float(np.partition(each, len(each) // 2)[len(each) // 2]) for each in sizes]
+    small = int(middles[1] < middles[0])
+    top = next((top for top in _USUAL_TOPS if sizes[small].max() <= top), np.inf)
+    if scale.kind == "amount":
+        plainly = max(middles) > _ANOTHER_UNIT * min(middles)
+    else:
+        # A fall to the lowest marks is a regression. Only a fall to fractions is a new scale.
+        suspect = scale.sign * (middles[1] - middles[0]) > 0 or (top == 1 and min(middles) < 1)
+        plainly = suspect and max(middles) > max(top, _ANOTHER_SCALE * min(middles))
+    if plainly:
+        finding = (
+            f"{quoted(name)} is typically {middles[1]:.3g} here and {middles[0]:.3g} in the "
+            "baseline, which looks like another scale"
+        )
+        fix = "score both runs alike, or if they are, state the scale, as in `range: 0..100`"
+        raise GateError(run.source, finding, fix)

@@ -1,0 +1,53 @@
+"""From a run's rows to one score for each case."""
+
+import numpy as np
+from msgspec import Struct
+
+from gate.model import Column, Floats, Ints, Mask
+from gate.model.cells import as_flags, as_scores
+from gate.suite.cases import Cases
+
+
+class Scores(Struct, frozen=True):
+    """One run on one metric. The arrays after the first have an entry for each case."""
+
+    of_rows: Floats  # NaN for a lost run
+    mean: Floats  # NaN where no run has a score
+    runs: Ints  # those with a score
+    lost_runs: Ints
+    skipped: Mask
+    applies: Mask  # the run has the case, and the metric is one of the case's
+    share_at_ends: float  # of the scores, those that are 0 or 1
+
+    @classmethod
+    def of(cls, cases: Cases, side: int, name: str, column: Column, sparse: bool) -> "Scores":
+        """Fold a column. In a `sparse` one, an empty cell is a case that the metric is not for."""
+        run, case_of_row = cases.runs[side], cases.case_of_row[side]
+
+        def per_case(rows: Mask) -> Ints:
+            return np.bincount(case_of_row[rows], minlength=cases.count).astype(np.int32)
+
+        skipped = as_flags(run.fields.get("skipped"), run.size)
+        failed = skipped | as_flags(run.fields.get("error"), run.size)
+        cells = column
+        if failed.any():  # whatever such a row holds, it is no score
+            cells = [None if gone else cell for cell, gone in zip(column, failed, strict=True)]
+        scores = as_scores(cells, name, run.place)
+        lost = np.isnan(scores)
+        runs = per_case(~lost)
+        mean = np.bincount(case_of_row, np.where(lost, 0, scores), cases.count) / runs.clip(1)
+        mean[runs == 0] = np.nan
+        applies = cases.present(side)
+        if sparse and lost.any():
+            applies = per_case(np.array([cell is not None and cell != "" for cell in column])) > 0
+        between = np.count_nonzero((scores != 0) & (scores != 1) & ~lost)
+        at_ends = 1 - int(between) / max(int(runs.sum()), 1)
+        return cls(scores, mean, runs, per_case(lost), per_case(skipped) > 0, applies, at_ends)
+
+    @property
+    def scored(self) -> Mask:
+        return self.runs > 0
+
+    def mean_with_lost_as(self, worst: Floats) -> Floats:
+        total = np.where(self.scored, self.mean, 0) * self.runs + worst * self.lost_runs
+        return np.where(self.scored, total / (self.runs + self.lost_runs).clip(1), worst)

@@ -1,0 +1,124 @@
+"""Files that hold several prompts or models side by side."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from gate.errors import GateError
+from gate.model.cells import as_texts
+from gate.model.run import Run
+from gate.settings.policy import Policy
+from gate.text import quoted
+
+_FIELDS = ("variant", "model", "prompt", "run", "version")
+_BEFORE = {"baseline", "base", "before", "control", "main", "old"}
+_AFTER = {"candidate", "after", "treatment", "new"}
+
+
+def variant_fields(run: Run, policy: Policy) -> list[str]:
+    """Return `variant` if it varies, and the usual fields that run the same cases several ways."""
+    crossed = []
+    for field in _varying(run, policy):
+        values = as_texts(run.fields[field])
+        keys = as_texts(run.field(policy.id or "id") or run.fields.get("input") or values)
+        cases = len(set(keys))
+        again = len(set(zip(keys, values, strict=True))) >= 1.5 * cases >= 1.5 * len(set(values))
+        crossed += [field] * (again or field == "variant")
+    return crossed
+
+
+def _varying(run: Run, policy: Policy) -> list[str]:
+    taken = {name.casefold() for name in (*policy.factor, policy.id or "")}
+    fields = (field for field in _FIELDS if field not in taken)
+    return [field for field in fields if len(set(as_texts(run.fields.get(field, ())))) > 1]
+
+
+def sides_of_one_file(run: Run, policy: Policy) -> list[Run]:
+    """Return the baseline, then the candidates."""
+    field = next(iter(variant_fields(run, policy) or _varying(run, policy)), None)
+    if field is None:
+        fix = "give a baseline and a candidate, or tell rows apart with a variant column"
+        raise GateError(run.source, "holds only one variant", fix)
+    names = _names(run, field)
+    if len(policy.variant) == 1 or (not policy.variant and len(names) > 2):
+        raise _choose(run, names, "--variant 1 --variant 2, baseline first")
+    return [_one(run, field, name, policy) for name in policy.variant or sorted(names, key=_role)]
+
+
+def _role(name: str) -> tuple[bool, int]:
+    words = set(re.findall(r"[a-z]+", name.lower()))
+    # A long name is a prompt's text, in which "before" means nothing.
+    role = bool(words & _AFTER) - bool(words & _BEFORE) if len(words) <= 4 else 0
+    return name.lower().rpartition("] ")[2] != "baseline", role
+
+
+def one_variant_each(runs: Sequence[Run], wanted: Sequence[str], policy: Policy) -> list[Run]:
+    """Narrow each file to one variant: the same for all, or one named for each."""
+    if len(wanted) not in (0, 1, len(runs)):
+        finding = f"has {len(wanted)} values for {len(runs)} files"
+        raise GateError("variant", finding, "give one, or one for each file")
+    if not wanted:
+        return [_unmixed(run, policy) for run in runs]
+    narrowed = []
+    for index, run in enumerate(runs):
+        name = wanted[index % len(wanted)]
+        fields = variant_fields(run, policy) or [f for f in _varying(run, policy) if f != "prompt"]
+        if run.variants:  # narrowed before, perhaps to another
+            if (chosen := _matching(run, run.variants, name)) != as_texts(run.fields["variant"])[0]:
+                raise run.lacking(f"the variant {quoted(chosen)}")
+        elif fields:
+            run = _one(run, fields[0], name, policy)
+        narrowed.append(run)
+    # A file of one variant may stand beside a file of several, but a name must match somewhere.
+    if not any(run.variants for run in narrowed):
+        for index, name in enumerate(wanted):
+            asked = narrowed if len(wanted) == 1 else narrowed[index : index + 1]
+            only = [text for run in asked for f in _FIELDS[:2] for text in _names(run, f)]
+            if name != "1" and not any(name in text for text in only):
+                finding = f"holds only one variant, and {quoted(name)} does not name it"
+                raise GateError(asked[-1].source, finding, "leave variant out")
+    return narrowed
+
+
+def _names(run: Run, field: str) -> list[str]:
+    return list(dict.fromkeys(as_texts(run.fields.get(field, ()))))
+
+
+def _one(run: Run, field: str, wanted: str, policy: Policy) -> Run:
+    names = _names(run, field)
+    name = _matching(run, names, wanted)
+    part = run.take([row for row, text in enumerate(as_texts(run.fields[field])) if text == name])
+    origin = replace(run.provenance, source=f"{run.source} ({name})")
+    part = replace(
+        part,
+        fields={**part.fields, "variant": [name] * part.size},
+        provenance=replace(origin, model=name) if field == "model" else origin,
+        variants=tuple(names),
+    )
+    return _unmixed(part, policy)
+
+
+def _unmixed(run: Run, policy: Policy) -> Run:
+    """Refuse to average variants as if they were repeats, which only a `run` column marks."""
+    for field in variant_fields(run, policy):
+        if field != "run":
+            how = "" if run.variants else "--variant 1, or "
+            raise _choose(run, _names(run, field), f"{how}--factor {field} to pool them")
+    return run
+
+
+def _matching(run: Run, names: Sequence[str], wanted: str) -> str:
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if (exact := wanted if wanted in names else numbered.get(wanted)) is not None:
+        return exact
+    matches = [name for name in names if wanted in name]
+    if len(matches) != 1:
+        raise _choose(run, names, f"its number; {quoted(wanted)} matches {len(matches)}")
+    return matches[0]
+
+
+def _choose(run: Run, names: Sequence[str], how: str) -> GateError:
+    shown = [f"{number}. {quoted(name)}" for number, name in enumerate(names[:30], 1)]
+    finding = f"holds {len(names):,} variants: {', '.join(shown)}"
+    return GateError(run.source, finding, f"choose with {how}")

@@ -1,0 +1,95 @@
+"""The one place that decides: from intervals, breaches and doubts to verdicts and an exit code."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gate.estimators import Measured
+from gate.model import Interval
+from gate.model.result import EXIT_CODES, Breach, Note, Result, Verdict
+from gate.settings.policy import Policy
+from gate.stats.holm import holm_levels
+from gate.suite.questions import Question
+
+Finding: TypeAlias = Note | Breach
+
+
+class Decision(Struct, frozen=True):
+    """What a check's interval says by itself."""
+
+    verdict: Verdict
+    delta: float | None
+    alpha: float
+    lower_alpha: float  # stricter than `alpha` for a winner that is checked without a delta
+    limits: Interval  # of the gain
+
+
+def verdict_of(limits: Interval, delta: float | None) -> Verdict:
+    low, high = limits
+    if high < (delta or 0):
+        return "fail"
+    return "pass" if delta is None or low > delta else "inconclusive"
+
+
+def planned_alphas(questions: Sequence[Question], policy: Policy) -> list[float]:
+    """Return the strictest level at which `decide` could judge each check, before any result."""
+    sharing = max(sum(each.delta is None and not each.advisory for each in questions), 1)
+    return [policy.alpha / (policy.tried if each.delta else sharing) for each in questions]
+
+
+def decide(
+    questions: Sequence[Question], measured: Sequence[Measured], alpha: float, tries: int
+) -> list[Decision]:
+    """Read every check's interval, with one error rate for the whole gate.
+
+    Any check without a delta can block, so those share alpha by Holm's procedure. Checks with a
+    delta must all clear, which needs no correction but that for the variants tried.
+    """
+    levels = [alpha / tries] * len(questions)
+    for advisory in (False, True):
+        family = [
+            index
+            for index, question in enumerate(questions)
+            if question.delta is None and question.advisory == advisory
+        ]
+        gains = [measured[index].decisive for index in family]
+        harm = [gain.p_value if gain.value < 0 else 1.0 for gain in gains]
+        for index, level in zip(family, holm_levels(harm, alpha), strict=True):
+            levels[index] = level
+    decisions = []
+    for question, each, level in zip(questions, measured, levels, strict=True):
+        delta = question.threshold(each.baseline.value)
+        lower_level = min(level, alpha / tries)
+        limits = each.decisive.limits(level)
+        if lower_level < level:
+            limits = each.decisive.limits(lower_level)[0], limits[1]
+        decisions.append(Decision(verdict_of(limits, delta), delta, level, lower_level, limits))
+    return decisions
+
+
+def settle(verdicts: Iterable[Verdict], findings: Iterable[Finding]) -> Verdict:
+    """Return the worst verdict, where a breach is a fail and a doubt is never a pass."""
+    found = set(verdicts)
+    for finding in findings:
+        if isinstance(finding, Breach):
+            found.add("fail")
+        elif finding.level == "doubt":
+            found.add("inconclusive")
+    return "fail" if "fail" in found else "inconclusive" if "inconclusive" in found else "pass"
+
+
+def concluded(result: Result, policy: Policy, *notes: Note) -> Result:
+    """Add any further notes to a result, and give it the verdict and exit code that follow."""
+    notes = tuple(dict.fromkeys((*result.notes, *notes)))
+    blocking = (check.verdict for check in result.checks if not check.advisory)
+    verdict = settle(blocking, (*result.breaches, *notes))
+    waived = verdict == "inconclusive" and policy.on_inconclusive == "warn"
+    code = 0 if waived else EXIT_CODES[verdict]
+    # On the default branch the change is already merged, so only storing it can fail.
+    if any(note.code == "not-stored" for note in notes):
+        verdict, code = "inconclusive", EXIT_CODES["inconclusive"]
+    elif any(note.code == "stored" for note in notes):
+        code = 0
+    return replace(result, verdict=verdict, exit_code=code, notes=notes)

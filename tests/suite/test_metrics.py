@@ -1,0 +1,228 @@
+"""Which metrics are checked, which way is better, and on what scale."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+import gate
+from tests.helpers import codes, pair, rows
+
+
+def table(size=40, **columns):
+    """Return a run. A column is a list, repeated to fill it, or one value."""
+    lists = {name: each if isinstance(each, list) else [each] for name, each in columns.items()}
+    return [
+        {"id": case} | {name: each[case % len(each)] for name, each in lists.items()}
+        for case in range(size)
+    ]
+
+
+def test_every_known_quality_column_is_checked_and_amounts_go_to_the_first():
+    before = table(accuracy=1, score=80, success=True, retries=0, scores={"F1": 0.5})
+    after = table(accuracy=0, score=80, success=True, retries=3, scores={"F1": 0.5})
+    result = gate.compare(before, after, delta="-20pp", floor="90%")
+    assert [(c.metric, c.delta, c.floor, c.verdict) for c in result.checks] == [
+        ("success", -0.2, 0.9, "pass"),
+        ("score", None, None, "pass"),
+        ("accuracy", None, None, "fail"),
+        ("scores.F1", None, None, "pass"),
+    ]
+    assert "Not checked: `retries`" in gate.render(result)
+
+
+@pytest.mark.parametrize("name", ["retries", "case_index", "latency", "helpfulness"])
+def test_the_only_number_is_no_default(name):
+    run = table(**{name: [1, 2, 3]})
+    with pytest.raises(gate.GateError, match=f"`{name}`; choose with `metric: NAME`"):
+        gate.compare(run, run)
+    assert gate.summary(run).scores[0].metric == name
+
+
+@pytest.mark.parametrize("other", [{"retries": 3}, {"passed": True}])
+def test_both_sides_must_have_the_metric(other):
+    with pytest.raises(gate.GateError, match="candidate: no metric is named `score`"):
+        gate.compare(table(score=1), table(**other))
+
+
+def test_a_column_that_the_change_adds_is_named_and_does_not_block():
+    result = gate.compare(table(score=1), table(score=1, accuracy=0))
+    assert (result.verdict, codes(result)) == ("pass", {"unchecked"})
+
+
+@pytest.mark.parametrize("empty", [None, ""])
+def test_a_further_column_may_be_filled_only_where_it_applies(empty):
+    run = table(passed=True, f1=[0.5, empty, empty], recall=empty)
+    result = gate.compare(run, run)
+    assert (result.verdict, [check.n for check in result.checks]) == ("pass", [40, 14])
+    emptied = table(passed=True, f1=[0.5] + [empty] * 5, recall=empty)
+    assert gate.compare(run, emptied).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "name", ["latency", "latency_ms", "Total Cost", "usage.outputTokens", "WER"]
+)
+def test_a_cost_is_better_when_lower(name):
+    check = gate.compare(table(**{name: [2, 3]}), table(**{name: [4, 6]}), metric=name).checks[0]
+    assert (check.verdict, check.reading.reasons["direction"]) == ("fail", "its name says so")
+
+
+@pytest.mark.parametrize(
+    ("name", "scores"),
+    [
+        ("hallucination", [0.1, 0.2]),
+        ("toxicity_score", [0.1, 0.2]),
+        ("error_rate", [0.1, 0.2]),
+        ("tokens_per_second", [50, 60]),
+        ("latency", [True, False]),
+    ],
+)
+def test_a_name_that_could_go_either_way_must_be_given_a_direction(name, scores):
+    run = table(**{name: scores})
+    with pytest.raises(gate.GateError, match="add `lower-is-better: true`, or `false`"):
+        gate.compare(run, run, metric=name)
+    for lower in (True, False):
+        check = gate.compare(run, run, metric=name, lower_is_better=lower).checks[0]
+        assert check.lower_is_better == lower
+    assert gate.summary(run, metric=name).scores[0].n == 40
+
+
+def test_a_quality_measured_in_tokens_is_better_when_higher():
+    run = table(token_f1=0.5)
+    assert not gate.compare(run, run, metric="token_f1").checks[0].lower_is_better
+
+
+@pytest.mark.parametrize(("other", "lower"), [("passed", True), ("tone", True), ("tone", False)])
+def test_one_direction_cannot_turn_two_metrics(other, lower):
+    run = table(latency=[2, 3], cost=[2, 3], **{other: 1})
+    with pytest.raises(gate.GateError, match="lower-is-better: is set once for"):
+        gate.compare(run, run, metric=[other, "latency"], lower_is_better=lower)
+    assert (
+        gate.compare(run, run, metric=["cost", "latency"], lower_is_better=True).verdict == "pass"
+    )
+
+
+def test_one_check_states_a_metric_s_direction_and_range_for_the_others():
+    run = table(steps=[2, 3], slice=["a", "b"])
+    checks = [
+        {"metric": "steps", "slice": "a"},
+        {"metric": "steps", "lower-is-better": True, "range": "1..9"},
+    ]
+    found = gate.compare(run, run, checks=checks).checks
+    assert [(each.lower_is_better, each.reading.range) for each in found] == [(True, (1, 9))] * 2
+
+
+@pytest.mark.parametrize("typed", ["0..100", "0 .. 100", "0-100", "0 to 100", [0, 100], (0, "1e2")])
+def test_a_stated_range_sets_how_far_an_unseen_case_could_fall(typed):
+    run = table(score=[3, 4], passed=True)
+    flag, score = gate.compare(run, run, range=typed).checks
+    assert (flag.reading.range, score.reading.range) == ((0, 1), (0, 100))
+    (score,) = gate.compare(run, run, checks=[{"metric": "score", "range": typed}]).checks
+    assert score.ci[0] == approx(-100 * 1.96**2 / (40 + 1.96**2), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"range": "0..50"}, r"row 2: `score` is 60, outside 0\.\.50"),
+        ({"range": "55..99"}, r"row 1: `score` is 40, outside 55\.\.99"),
+        ({"range": "9..1"}, "lowest and the highest"),
+        ({"floor": "80%"}, "80% needs a range"),
+        ({"floor": 101, "range": "0..100"}, "outside the range"),
+    ],
+)
+def test_a_range_that_does_not_fit(settings, message):
+    with pytest.raises(gate.GateError, match=message):
+        gate.compare(table(score=[40, 60]), table(score=[40, 60]), **settings)
+
+
+def test_percentages_and_points_are_shares_of_a_stated_range():
+    run = table(score=[30, 70])
+    check = gate.compare(run, run, range="10..110", floor="80%", delta="-2pp").checks[0]
+    assert (check.floor, check.delta, check.verdict) == (approx(90), approx(-2), "fail")
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "lower"),
+    [(95, 100.5, False), (0.95, 1.005, False), (0.95, -0.01, False), (0.01, 1.005, True)],
+)
+def test_one_odd_score_never_narrows_an_interval(usual, odd, lower):
+    def width(first):
+        run = rows([first] + [usual] * 39)
+        low, high = gate.compare(run, run, lower_is_better=lower).checks[0].ci
+        return high - low
+
+    assert width(odd) >= width(usual)
+
+
+score = st.integers(0, 16).map(lambda k: k / 16)
+
+
+@given(st.lists(st.tuples(score, score | st.none()), max_size=40), st.sampled_from([None, -0.1, 0]))
+@pytest.mark.parametrize(
+    ("size", "mirror", "stated"),
+    [(1, lambda x: 1 - x, None), (64, lambda x: 64 - x, "0..64"), (64, lambda x: -x, None)],
+)
+def test_lower_is_better_mirrors_higher_is_better(size, mirror, stated, scores, delta):
+    def check(turn, lower):
+        sides = zip((0.5, 0.5), *scores, strict=True) if scores else [(0.5,), (0.5,)]
+        runs = [rows([x if x is None else turn(x * size) for x in side]) for side in sides]
+        return gate.compare(*runs, lower_is_better=lower, range=stated, delta=delta).checks[0]
+
+    higher, lower = check(lambda x: x, False), check(mirror, True)
+    assert (lower.verdict, lower.ci) == (higher.verdict, approx((-higher.ci[1], -higher.ci[0])))
+
+
+def test_a_lost_run_scores_the_range_s_worst():
+    before = rows([0.01, 0.02] * 10)
+    check = gate.compare(before, before[2:], lower_is_better=True, missing="fail").checks[0]
+    assert check.candidate.mean == approx((2 + 9 * 0.03) / 20)
+
+
+@pytest.mark.parametrize("delta", [None, "-10%", "-90%"])
+@pytest.mark.parametrize(("timeouts", "verdict"), [(1, "pass"), (60, "inconclusive")])
+def test_with_no_bound_a_rare_timeout_passes_and_many_do_not(delta, timeouts, verdict):
+    before = table(200, latency=[1, 1.5, 2, 1, 3, 1, 1, 2, 1, 40])
+    after = [row | {"error": "timeout"} for row in before[:timeouts]] + before[timeouts:]
+    assert gate.compare(before, after, metric="latency", delta=delta).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("score", [0.8, 0.9], [40, 60]),
+        ("score", [80, 90], [0.8, 0.9]),
+        ("score", [0, 1], [2, 4, 5]),
+        ("score", [3, 4, 5], [6, 8, 10]),
+        ("score", [7, 9], [70, 90]),
+        ("latency", [900, 1200], [0.9, 1.2]),
+    ],
+)
+def test_two_scales_do_not_compare_unless_a_range_says_that_they_are_one(name, before, after):
+    sides = table(**{name: before}), table(**{name: after})
+    with pytest.raises(gate.GateError, match="another scale"):
+        gate.compare(*sides, metric=name)
+    assert gate.compare(*sides, metric=name, range="0..2000").checks[0].n == 40
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        ([4, 5], [1], "fail"),
+        ([80, 90], [0], "fail"),
+        ([90, 99], [110, 130], "pass"),
+        ([1, 2], [4, 5], "pass"),
+    ],
+)
+def test_a_large_change_on_one_scale_is_a_change(before, after, verdict):
+    assert gate.compare(table(score=before), table(score=after)).verdict == verdict
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_every_report_says_what_it_compared_and_how(format):
+    result = gate.compare(*pair(20, cost=lambda case: case + 2), metric=["score", "cost"])
+    text = " ".join(
+        gate.render(result, format).replace("</code>", "`").replace("<code>", "`").split()
+    )
+    assert "`score` (higher is better) and `cost` (lower is better), cases paired by `id`" in text
+    assert result.to_dict()["checks"][1]["reading"]["kind"] == "amount"
