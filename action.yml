@@ -38,6 +38,10 @@ inputs:
     description: "Cases the candidate lost: guard (default), fail (score them worst) or ignore"
   on-inconclusive:
     description: block (default), or warn to exit 0
+  on-collapse:
+    description: fail (default), or warn to go by the interval alone
+  max-broken:
+    description: Fail if more cases than this broke for good
   tried:
     description: How many variants the candidate was picked from
   unpaired:
@@ -67,7 +71,7 @@ inputs:
   output:
     description: "Another report to write: .txt, .md, .json or .html. One to a line"
   comment:
-    description: "When to comment on the PR: on-failure (default in the action), always or never"
+    description: "When to comment: on-failure (the action's default; also on a caveat), always or never"
   comment-id:
     description: Keeps the comments and baselines of several gates apart
   config:
@@ -131,6 +135,8 @@ runs:
         GATE_VARIANT: ${{ inputs.variant }}
         GATE_MISSING: ${{ inputs.missing }}
         GATE_ON_INCONCLUSIVE: ${{ inputs.on-inconclusive }}
+        GATE_ON_COLLAPSE: ${{ inputs.on-collapse }}
+        GATE_MAX_BROKEN: ${{ inputs.max-broken }}
         GATE_TRIED: ${{ inputs.tried }}
         GATE_UNPAIRED: ${{ inputs.unpaired }}
         GATE_JUDGE_COUNTS: ${{ inputs.judge-counts }}

@@ -1,6 +1,6 @@
 """Measure the gate's error rates and power by simulation, through `gate.compare`.
 
-python -m benchmarks.calibration [--effort 0.1] [--methods score]
+python -m benchmarks.calibration [--effort 0.1] [--parts rules score]
 """
 
 import argparse
@@ -12,20 +12,22 @@ import numpy as np
 from scipy import stats
 
 import gate
-from benchmarks.scenarios import SCENARIOS
+from benchmarks.scenarios import RULE_SCENARIOS, SCENARIOS
 from benchmarks.timing import print_header, print_row
 
 SIZES = (20, 50, 200, 2_000)
 DRAWS = {
-    "score": (6_000, 6_000, 6_000, 3_000),
-    "normal": (1_000,) * 3 + (500,),
-    "bootstrap": (500,) * 3 + (150,),
+    "score": (4_000, 4_000, 3_000, 1_500),
+    "normal": (500,) * 3 + (200,),
+    "bootstrap": (300,) * 3 + (100,),
 }
 
 
 class Rates(NamedTuple):
     false_pass: float  # of a loss equal to the tolerance
-    false_block: float  # of a harmless change, with no delta
+    fails: float  # of a harmless change, with no delta
+    inconclusive: float  # likewise
+    fails_by_interval: float
     power: float
     t_power: float
 
@@ -34,23 +36,28 @@ def seeded(*parts):
     return np.random.default_rng(zlib.crc32(repr(parts).encode()))
 
 
-def rows_of(scores, clusters=None, crashed=None):
+def rows_of(scores, clusters=None, crashed=None, slices=None, metric="score"):
     scores = scores.reshape(len(scores), -1)
     cases, _ = made = np.nonzero(~np.isnan(scores))
-    values = np.where(crashed[cases], np.nan, scores[made]) if crashed is not None else scores[made]
-    pairs = zip(cases.tolist(), values.tolist(), strict=True)
-    if clusters is None:
-        return [{"id": case, "score": score} for case, score in pairs]
-    labels = clusters.tolist()
-    return [{"id": case, "score": score, "cluster": labels[case]} for case, score in pairs]
+    if crashed is not None:
+        scores = np.where(crashed.reshape(len(scores), -1), np.nan, scores)
+    pairs = zip(cases.tolist(), scores[made].tolist(), strict=True)
+    rows = [{"id": case, metric: score} for case, score in pairs]
+    for field, labels in (("cluster", clusters), ("slice", slices)):
+        for row, label in zip(rows, () if labels is None else labels[cases].tolist(), strict=False):
+            row[field] = label
+    return rows
 
 
-def compare(draw, **settings):
+def compare(draw, metric="score", **settings):
     sides = (
-        rows_of(draw.baseline, draw.clusters),
-        rows_of(draw.candidate, draw.clusters, draw.crashed),
+        rows_of(scores, draw.clusters, crashed, draw.slices, metric)
+        for scores, crashed in (
+            (draw.baseline, draw.crashed_before),
+            (draw.candidate, draw.crashed),
+        )
     )
-    return gate.compare(*sides, config="none", **settings)
+    return gate.compare(*sides, metric=metric, config="none", **settings)
 
 
 def t_test_finds_loss(draw, sign):
@@ -71,10 +78,13 @@ def measure(name, size, method, draws):
     for _ in range(draws):
         harmful = scenario.draw(random, size, True)
         tolerated = compare(harmful, delta=-scenario.loss, **settings)
+        harmless = compare(scenario.draw(random, size, False), **settings)
         outcomes.append(
             (
                 tolerated.verdict == "pass",
-                compare(scenario.draw(random, size, False), **settings).verdict != "pass",
+                harmless.verdict == "fail",
+                harmless.verdict == "inconclusive",
+                max(sign * limit for limit in harmless.checks[0].ci) < 0,
                 max(sign * limit for limit in tolerated.checks[0].ci) < 0,
                 t_test_finds_loss(harmful, sign),
             )
@@ -82,10 +92,17 @@ def measure(name, size, method, draws):
     return Rates(*np.mean(outcomes, axis=0))
 
 
+def blocks(name, size, draws):
+    """Return how often a rule's scenario fails, and how often it is inconclusive."""
+    (draw, settings), random = RULE_SCENARIOS[name], seeded(name, size)
+    verdicts = [compare(draw(random, size), **settings).verdict for _ in range(draws)]
+    return verdicts.count("fail") / draws, verdicts.count("inconclusive") / draws
+
+
 def many_metrics(size, draws, count=20):
-    """Return how often the gate as a whole blocks when none of its metrics changed."""
+    """Return the same for the gate as a whole, when none of its noisy metrics changed."""
     random, names = seeded("metrics", size), [f"m{index}" for index in range(count)]
-    blocked = 0
+    verdicts = []
     for _ in range(draws):
         sides = random.random((2, size, count))
         sides[:, :, ::2] = sides[:, :, ::2] < 0.7  # half are pass/fail
@@ -93,8 +110,8 @@ def many_metrics(size, draws, count=20):
             [dict(zip(names, row, strict=True), id=i) for i, row in enumerate(s)]
             for s in sides.tolist()
         ]
-        blocked += gate.compare(*rows, metric=names, config="none").verdict != "pass"
-    return blocked / draws
+        verdicts.append(gate.compare(*rows, metric=names, config="none").verdict)
+    return verdicts.count("fail") / draws, verdicts.count("inconclusive") / draws
 
 
 def percents(values, digits=1):
@@ -104,32 +121,31 @@ def percents(values, digits=1):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--effort", type=float, default=1, help="the share of the draws to make")
-    parser.add_argument("--methods", nargs="+", default=list(DRAWS))
+    parser.add_argument("--parts", nargs="+", default=["rules", *DRAWS])
     options = parser.parse_args()
     with Pool() as pool:
-        for method in options.methods:
-            draws = [round(count * options.effort) for count in DRAWS[method]]
-            print(f"\n`{method}`, in percent, at {SIZES} cases with {draws} draws\n")
-            print_header("Scenario", "False pass", "False block", "Power", "t test's power")
+        for part in options.parts:
+            draws = [round(count * options.effort) for count in DRAWS.get(part, DRAWS["score"])]
+            print(f"\n{part}, in percent, at {SIZES} cases with {draws} draws\n")
+
+            def at_each_size(function, arguments, draws=draws):
+                jobs = [arguments(*each) for each in zip(SIZES, draws, strict=True)]
+                return list(zip(*pool.starmap(function, jobs[::-1], 1)[::-1], strict=True))
+
+            if part == "rules":
+                print_header("Scenario", "Fails", "Inconclusive")
+                for name in RULE_SCENARIOS:
+                    rates = at_each_size(blocks, lambda size, n, name=name: (name, size, n // 2))
+                    print_row(name, *map(percents, rates))
+                rates = at_each_size(many_metrics, lambda size, n: (size, n // 4))
+                print_row("Unchanged: 20 noisy metrics", *map(percents, rates))
+                continue
+            harmless = ("Harmless: fails", "Inconclusive", "Fails by the interval")
+            print_header("Scenario", "False pass", *harmless, "Power", "t test's power")
             for name in SCENARIOS:
-                jobs = [
-                    (name, size, method, count) for size, count in zip(SIZES, draws, strict=True)
-                ]
-                passes, blocks, power, t_power = zip(
-                    *pool.starmap(measure, jobs[::-1], 1)[::-1], strict=True
-                )
-                print_row(
-                    name,
-                    percents(passes),
-                    percents(blocks),
-                    percents(power, 0),
-                    percents(t_power, 0),
-                )
-            if method == "score":
-                jobs = [(size, count // 3) for size, count in zip(SIZES, draws, strict=True)]
-                print_row(
-                    "20 unchanged metrics", "", percents(pool.starmap(many_metrics, jobs)), "", ""
-                )
+                rates = at_each_size(measure, lambda size, n, s=name, m=part: (s, size, m, n))
+                label = name + " †" * SCENARIOS[name].equal_merit
+                print_row(label, *map(percents, rates[:4]), *(percents(r, 0) for r in rates[4:]))
 
 
 if __name__ == "__main__":

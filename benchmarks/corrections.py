@@ -9,7 +9,7 @@ import numpy as np
 
 import gate
 from benchmarks.calibration import compare, percents, rows_of, seeded
-from benchmarks.scenarios import SCENARIOS, Draw
+from benchmarks.scenarios import SCENARIOS, Draw, product_rates, runs_of
 from benchmarks.timing import print_header, print_row
 
 
@@ -61,7 +61,7 @@ def plan_against_gate(name, tolerance, draws, pilot=4_000):
         "delta": -scenario.loss if tolerance else None,
     }
     first = scenario.draw(random, pilot, not tolerance)
-    sides = rows_of(first.baseline, first.clusters), rows_of(first.candidate)
+    sides = rows_of(first.baseline, first.clusters), rows_of(first.candidate, first.clusters)
     detect = None if tolerance else scenario.loss
     check = gate.plan(*sides, detect=detect, config="none", **settings).checks[0]
     advice = next(option for option in check.options if option.runs == check.runs)
@@ -69,7 +69,28 @@ def plan_against_gate(name, tolerance, draws, pilot=4_000):
         compare(scenario.draw(random, advice.cases, not tolerance), **settings).verdict
         for _ in range(draws)
     ]
-    return advice.cases, advice.power, verdicts.count("pass" if tolerance else "fail") / draws
+    passes = verdicts.count("pass") / draws
+    return advice.cases, advice.power, passes if tolerance else 1 - passes
+
+
+def plan_for_a_suite(size, runs, draws, drop=0.05):
+    """Return the promised chance to block a drop, and those measured for three kinds of loss.
+
+    Each draw is a suite shaped like a product's, planned from two runs of the unchanged system.
+    """
+    random, outcomes = seeded("suite", size, runs), []
+    for _ in range(draws):
+        rates = product_rates(random, size)
+        share, order = drop / rates.mean(), random.permutation(size)
+        # Just enough cases to make the drop, to the nearest one.
+        totals = rates[order].cumsum()
+        some = np.isin(np.arange(size), order[totals - rates[order] / 2 < drop * size])
+        losses = rates * ~some, rates * (random.random(size) >= share), rates * (1 - share)
+        before, rerun, *afters = (runs_of(random, each, runs) for each in (rates, rates, *losses))
+        plan = gate.plan(rows_of(before), rows_of(rerun), config="none").checks[0]
+        blocked = [compare(Draw(before, after)).verdict != "pass" for after in afters]
+        outcomes.append([dict(plan.catches_drop)[drop], *blocked])
+    return np.mean(outcomes, axis=0)
 
 
 def main():
@@ -99,7 +120,7 @@ def main():
             "Likert",
             "Log-normal latency",
         )
-        jobs = [(name, tolerance, 3_000) for name in names for tolerance in (False, True)]
+        jobs = [(name, tolerance, 2_000) for name in names for tolerance in (False, True)]
         for (name, tolerance, _), (cases, *power) in zip(
             jobs, pool.starmap(plan_against_gate, jobs, 1), strict=True
         ):
@@ -109,6 +130,11 @@ def main():
                 cases,
                 percents(power),
             )
+        print()
+        print_header("Cases", "Runs", "Promised", "Just enough break", "Each may break", "All fall")
+        jobs = [(size, runs, 600) for size in (40, 100, 300) for runs in (1, 3, 5)]
+        for job, rates in zip(jobs, pool.starmap(plan_for_a_suite, jobs, 1), strict=True):
+            print_row(*job[:2], *(percents([rate], 0) for rate in rates))
 
 
 if __name__ == "__main__":

@@ -15,12 +15,16 @@ class Draw(NamedTuple):
     candidate: np.ndarray
     clusters: np.ndarray | None = None
     crashed: np.ndarray | None = None
+    crashed_before: np.ndarray | None = None
+    slices: np.ndarray | None = None
 
 
 class Scenario(NamedTuple):
     draw: Callable[..., Draw]
     loss: float
     lower_is_better: bool = False
+    # Its harmless change is no rerun: some cases really get worse, and on average as many better.
+    equal_merit: bool = False
 
 
 def runs_of(random, rates, runs):
@@ -109,7 +113,7 @@ def clusters_that_break(sizes):
         )
         return Draw(1.0 * (moves[labels] <= 0), 1.0 * (moves[labels] >= 0), labels)
 
-    return Scenario(draw, 0.05)
+    return Scenario(draw, 0.05, equal_merit=True)
 
 
 def shared_effects(sizes):
@@ -119,7 +123,7 @@ def shared_effects(sizes):
         shared = random.normal(-0.06 * harmful, 0.08, labels.max() + 1)[labels]
         return Draw(before, before + shared + random.normal(0, 0.1, len(labels)), labels)
 
-    return Scenario(draw, 0.06)
+    return Scenario(draw, 0.06, equal_merit=True)
 
 
 def clustered_repeats(random, n, harmful):
@@ -150,6 +154,81 @@ SCENARIOS = {
     "Token probabilities": Scenario(token_probabilities, 0.03),
     "Heavy-tailed cost": Scenario(heavy_tails, 0.2, lower_is_better=True),
     "Zipf clusters, shared effects": shared_effects("zipf"),
-    "Uneven clusters, 3 runs": Scenario(clustered_repeats, 0.105),
+    "Uneven clusters, 3 runs": Scenario(clustered_repeats, 0.105, equal_merit=True),
     "Crashes hide broken cases": Scenario(crashes_hide_failures, 0.05),
+}
+
+
+def product_rates(random, n):
+    """Pass chances shaped like a real product's suite: 72% steady, 16% failing, 12% flaky."""
+    kinds = random.choice(3, n, p=[0.72, 0.16, 0.12])
+    return np.choose(kinds, [0.99, 0.01, random.uniform(0.2, 0.8, n)])
+
+
+def product(runs, change=lambda random, rates, labels: rates, groups=None, errors=0.0):
+    """A product's suite, in five `slices` or in `clusters`, with a change to its pass chances."""
+
+    def draw(random, n):
+        rates = product_rates(random, n)
+        labels = cluster_labels(random, n, "equal") if groups == "clusters" else np.arange(n) % 5
+        sides = (runs_of(random, each, runs) for each in (rates, change(random, rates, labels)))
+        crashed, before = random.random((2, n, runs)) < errors
+        return Draw(
+            *sides, crashed=crashed, crashed_before=before, **{groups: labels} if groups else {}
+        )
+
+    return draw, {}
+
+
+def graded_with_errors(random, n):
+    quality = random.uniform(0.3, 0.9, n)
+    crashed, before = random.random((2, n)) < 0.02
+    return Draw(*(quality + random.uniform(-0.1, 0.1, (2, n))), None, crashed, before)
+
+
+def machine(slower):
+    def draw(random, n):
+        times = random.lognormal(0, 0.5, n) * random.lognormal(0, 0.15, (2, n))
+        return Draw(*(times * random.lognormal(0, 0.05, (2, 1)) * [[1], [1 + slower]]))
+
+    return draw, {"metric": "latency"}
+
+
+def trade(random, rates, labels):
+    """Break 3% of the cases for good, and fix as many, on average."""
+    chances = np.where(rates > 0.9, 0.03 / 0.72, np.where(rates < 0.1, 0.03 / 0.16, 0))
+    return np.where(random.random(len(rates)) < chances, 1 - rates, rates)
+
+
+def redraw(random, rates, labels):
+    return np.where(random.random(len(rates)) < 0.1, product_rates(random, len(rates)), rates)
+
+
+def three_break(random, rates, labels):
+    return np.where((rates > 0.9).cumsum() <= 3, np.where(rates > 0.9, 0, rates), rates)
+
+
+def hidden_by_a_crash(random, n):
+    """A tenth of the cases would fail and crash instead, beside the usual errors on both sides."""
+    draw = product(1, errors=0.02)[0](random, n)
+    return draw._replace(crashed=draw.crashed | (np.arange(n) % 10 == 0)[:, None])
+
+
+RULE_SCENARIOS = {
+    "Unchanged: 5 slices": product(1, groups="slices"),
+    "Unchanged: 5 slices, 3 runs": product(3, groups="slices"),
+    "Unchanged: clusters, 5 runs": product(5, groups="clusters"),
+    "Unchanged: 2% errors": product(1, groups="slices", errors=0.02),
+    "Unchanged: 2% errors, 3 runs": product(3, errors=0.02),
+    "Unchanged: 2% errors, graded": (graded_with_errors, {}),
+    "Unchanged: latency, machines vary by 5%": machine(0),
+    "Equal merit: 3% break and 3% are fixed, 5 runs": product(5, trade),
+    "Equal merit: 10% of cases differ, 5 slices, 5 runs": product(5, redraw, "slices"),
+    "Worse: 30% of clusters break": product(
+        1, lambda _, r, c: r * (c >= 0.3 * (c.max() + 1)), "clusters"
+    ),
+    "Worse: one slice of 5 breaks": product(1, lambda _, rates, s: rates * (s > 0), "slices"),
+    "Worse: three cases break, 5 runs": product(5, three_break),
+    "Worse: 10% crash, beside 2% errors": (hidden_by_a_crash, {}),
+    "Worse: latency 30% slower": machine(0.3),
 }

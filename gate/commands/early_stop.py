@@ -9,7 +9,7 @@ from gate.commands.compare import compare_runs
 from gate.commands.sides import from_python
 from gate.errors import GateError
 from gate.model.cells import as_text
-from gate.model.result import Provenance, Result
+from gate.model.result import Note, Provenance, Result
 from gate.model.run import SHARD, Run
 from gate.readers import Results
 from gate.sequential.order import seeded_order
@@ -39,6 +39,7 @@ class EarlyStop:
         self._ids = self._order.cases.keys_of(self._order.sequence)
         self._row_of = dict(zip(self._ids, self._order.rows.tolist(), strict=True))
         self._metrics = [metric.name for metric in resolve(runs, policy).metrics]
+        self._named = bool(policy.metric or policy.checks or self._baseline.default_metrics)
         self._records: list[tuple[int, dict[str, Any]]] = []
         self._batches = self._each_batch()
 
@@ -61,7 +62,7 @@ class EarlyStop:
             )
         if isinstance(score, Mapping):
             fields = {**score, **fields}
-        elif score is not None and len(self._metrics) > 1:
+        elif score is not None and len(self._metrics) > 1 and self._named:
             raise GateError(
                 "record",
                 "got one score for several metrics",
@@ -74,7 +75,7 @@ class EarlyStop:
     def result(self) -> Result:
         if not self._records:
             raise GateError("result", "nothing was recorded", "record the cases handed out first")
-        return compare_runs([self._baseline, self._candidate()], self._policy)
+        return compare_runs(self._sides(), self._policy)
 
     def _each_batch(self) -> Iterator[list[str]]:
         start = 0
@@ -88,20 +89,31 @@ class EarlyStop:
                 raise GateError("record", f"has nothing for {listed(absent, 3)}", fix)
             start = end
             if end < len(self._ids):
-                suite = resolve([self._baseline, self._candidate()], self._policy)
+                suite = resolve(self._sides(), self._policy)
                 if look(suite, self._order, end, self._policy):
                     return
 
-    def _candidate(self) -> Run:
+    def _sides(self) -> list[Run]:
+        """Return the baseline and the candidate. A further column counts only if it is recorded."""
+        recorded = {name for _, record in self._records for name in record}
+        further = [] if self._named else self._metrics[1:]
+        if not (unrecorded := [name for name in further if name not in recorded]):
+            return [self._baseline, self._candidate(self._metrics)]
+        scores = {k: v for k, v in self._baseline.scores.items() if k not in unrecorded}
+        note = Note("unchecked", "warning", f"Not recorded, so not checked: {listed(unrecorded)}.")
+        return [
+            replace(self._baseline, scores=scores, notes=(*self._baseline.notes, note)),
+            self._candidate([name for name in self._metrics if name in scores]),
+        ]
+
+    def _candidate(self, metrics: list[str]) -> Run:
         """Return the records as a run whose cases are the baseline's own rows."""
         rows, records = zip(*self._records, strict=True)
         identity = {k: v for k, v in self._baseline.fields.items() if k not in _OF_ONE_RUN}
         run = replace(self._baseline, fields=identity, scores={}).take(rows)
-        names = dict.fromkeys([*self._metrics, *(name for record in records for name in record)])
+        names = dict.fromkeys([*metrics, *(name for record in records for name in record)])
         given = {name: [record.get(name) for record in records] for name in names}
-        scores = {
-            k: v for k, v in given.items() if k in self._baseline.scores or k in self._metrics
-        }
+        scores = {k: v for k, v in given.items() if k in self._baseline.scores or k in metrics}
         fields = {k: v for k, v in run.fields.items() if k not in self._baseline.scores}
         return replace(
             run,

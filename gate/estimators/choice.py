@@ -6,14 +6,14 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.estimators import Estimator, Measured
 from gate.estimators.means import PairedMean, UnpairedMean
-from gate.model import Floats, Ints
+from gate.model import Floats, Interval, Ints
 from gate.model.cells import as_texts
 from gate.settings.policy import Policy
 from gate.stats.bootstrap import Resampling
 from gate.stats.factors import Factor, with_factors
 from gate.stats.judge import Judge
 from gate.suite.cases import number_texts
-from gate.suite.pairs import Pairs, Sample
+from gate.suite.pairs import Pairs, Sample, Side
 from gate.text import quoted
 
 _MOST_LEVELS = 100
@@ -23,33 +23,43 @@ def estimator_for(
     pairs: Pairs, policy: Policy, judge: Judge | None, resampling: Resampling
 ) -> Estimator:
     pairs.refuse_if_empty()
+    estimator: Estimator
     if policy.statistic:
         from gate.estimators.statistic import Statistic
 
-        return Statistic(pairs, policy.statistic, resampling)
-    estimator: Estimator
-    estimator = UnpairedMean(pairs) if pairs.unpaired else PairedMean(pairs, resampling)
-    if policy.factor:
-        estimator = WithFactors(estimator, {name: _factor(pairs, name) for name in policy.factor})
-    return WithJudge(estimator, judge) if judge and pairs.question.judged else estimator
+        estimator = Statistic(pairs, policy.statistic, resampling)
+    else:
+        estimator = UnpairedMean(pairs) if pairs.unpaired else PairedMean(pairs, resampling)
+    factors = {name: _factor(pairs, name) for name in policy.factor}
+    possible = (-np.inf, np.inf) if policy.statistic else pairs.scale.possible_gains
+    judge = judge if pairs.question.judged else None
+    return Corrected(estimator, factors, pairs.question.machine_spread, possible, judge)
 
 
-class WithJudge(Estimator):
-    def __init__(self, inner: Estimator, judge: Judge) -> None:
-        self._inner, self._judge = inner, judge
+class Corrected(Estimator):
+    """Wraps any estimator in what its cases cannot show: factors, the machine and the judge."""
+
+    def __init__(
+        self,
+        inner: Estimator,
+        factors: dict[str, Factor],
+        machine_spread: float,
+        possible: Interval,
+        judge: Judge | None,
+    ) -> None:
+        self._inner, self._factors, self._machine_spread = inner, factors, machine_spread
+        self._possible, self._judge = possible, judge
 
     def measure(self, sample: Sample) -> Measured:
-        return replace(self._inner.measure(sample), judge=self._judge)
+        measured, widening = self._inner.measure(sample), list(self._factors.values())
+        if self._machine_spread:
+            widening.append(Factor((self._machine_spread * measured.baseline.value) ** 2, None))
+        gain = with_factors(measured.gain, widening) if widening else measured.gain
+        gain = gain.within(*self._possible)
+        return replace(measured, gain=gain, factors=self._factors, judge=self._judge)
 
-
-class WithFactors(Estimator):
-    def __init__(self, inner: Estimator, factors: dict[str, Factor]) -> None:
-        self._inner, self._factors = inner, factors
-
-    def measure(self, sample: Sample) -> Measured:
-        measured = self._inner.measure(sample)
-        gain = with_factors(measured.gain, list(self._factors.values()))
-        return replace(measured, gain=gain, factors=self._factors)
+    def level(self, candidate: Side) -> float:
+        return self._inner.level(candidate)
 
 
 def _factor(pairs: Pairs, field: str) -> Factor:

@@ -47,7 +47,7 @@ class Statistic(Estimator):
         run, rows = cases.runs[index], cases.row_of_case[index][side.cases[order]].tolist()
         scores, columns = side.scores[order], {}
         for field in self._fields:
-            column = run.field(field) or run.scores.get(field) or run.required_field(field)
+            column = run.scores.get(field) or run.required_field(field)
             columns[field] = np.array([column[row] if row >= 0 else None for row in rows])
 
         def value(drawn: Ints) -> float:

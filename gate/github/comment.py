@@ -65,7 +65,7 @@ def publish(
     for last_try in (False, True):
         ours = _find(client, number, marker)
         earlier = _stamp_in(ours["body"]) if ours else None
-        if not ours and when == "on-failure" and result.verdict == "pass":
+        if not ours and when == "on-failure" and result.is_green:
             return
         if earlier and (earlier.run, earlier.attempt) > (stamp.run, stamp.attempt):
             return

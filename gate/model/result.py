@@ -26,10 +26,13 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 class Note(Struct, frozen=True):
-    """A "doubt" keeps a result from passing, a "warning" leads the report, "info" follows it."""
+    """A "doubt" keeps a result from passing, and a "caveat" keeps a pass from being green.
+
+    A "warning" leads the report, and "info" follows it.
+    """
 
     code: str
-    level: Literal["doubt", "warning", "info"]
+    level: Literal["doubt", "caveat", "warning", "info"]
     text: str
     fix: str = ""
 
@@ -162,13 +165,18 @@ class Check(Struct, frozen=True, kw_only=True):
     unpaired_cases: tuple[UnpairedCase, ...]
     reading: Reading | UnsetType = UNSET  # the first release's reports have none
 
+    @property
+    def caveats(self) -> list[Note]:
+        return [note for note in self.notes if note.level == "caveat" and not self.advisory]
+
 
 class Breach(Struct, frozen=True):
-    """A hard rule that was broken."""
+    """What fails the gate whatever the interval says."""
 
-    rule: Literal["must-pass", "floor"]
+    rule: Literal["must-pass", "floor", "max-broken", "collapse"]
     text: str
     cases: tuple[str, ...] = ()
+    title: str | UnsetType = UNSET  # names a collapse in a few words
 
 
 class Stop(Struct, frozen=True):
@@ -189,3 +197,8 @@ class Result(Report, frozen=True, kw_only=True):
     stopped_early: Stop | None = None
     baseline: Provenance | None = None
     candidates: tuple[Provenance, ...] = ()
+
+    @property
+    def is_green(self) -> bool:
+        """Whether this is a pass that nobody need look at."""
+        return self.verdict == "pass" and not any(check.caveats for check in self.checks)

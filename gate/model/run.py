@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gate.errors import GateError, unknown_name
-from gate.model import Column
+from gate.model import Column, Floats
+from gate.model.cells import as_flags, as_scores
 from gate.model.result import Note, Provenance
 from gate.text import quoted
 
@@ -52,6 +53,16 @@ class Run(Struct, frozen=True, kw_only=True):
         if found in self.left_out:
             raise self.lacking(f"the field {quoted(found)}")
         return None if found is None else self.fields[found]
+
+    def numbers(self, name: str, column: Column) -> Floats:
+        """Return a column's scores. Whatever an errored or skipped row holds, it is a lost run."""
+        lost = as_flags(self.fields.get("error"), self.size)
+        lost |= as_flags(self.fields.get("skipped"), self.size)
+        if lost.any():
+            column = [
+                None if gone else cell for cell, gone in zip(column, lost.tolist(), strict=True)
+            ]
+        return as_scores(column, name, self.place)
 
     def lacking(self, what: str) -> GateError:
         fix = "write the snapshot again under this policy, or compare with the full results"

@@ -1,5 +1,8 @@
 """`gate plan` from a pilot: how the user's own policy would behave, and what would improve it."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from gate.errors import GateError
@@ -7,19 +10,22 @@ from gate.estimators.choice import estimator_for
 from gate.model import no_progress
 from gate.model.result import Note
 from gate.model.sizing import CheckPlan, Option, PilotPlan
+from gate.planning.breakage import Breakage
 from gate.planning.spread import Spread, within_case_variances
 from gate.settings.assumptions import Assumptions
 from gate.settings.policy import Policy
 from gate.stats.bootstrap import Resampling
 from gate.stats.clusters import Clusters
+from gate.stats.distributions import critical_z, normal_cdf
 from gate.stats.judge import Judge
 from gate.suite import Suite
 from gate.suite.pairs import Pairs
-from gate.verdict.decision import planned_alphas
+from gate.verdict.decision import planned_alphas, shares_alpha
 
 _DROPS = (0.02, 0.05, 0.1)
 _RUNS = (1, 2, 3, 5)
 _MOST_RUNS = 20
+_MOST_CASES = 10**8
 
 
 def plan_from_pilot(
@@ -32,19 +38,21 @@ def plan_from_pilot(
         raise GateError("plan", "works for paired means", "leave out unpaired and statistic")
     questions = suite.questions
     plans = []
-    for question, alpha in zip(questions, planned_alphas(questions, policy), strict=True):
-        pairs = Pairs(suite, question, 1, policy.missing)
+    asked = [Pairs(suite, question, 1, policy.missing) for question in questions]
+    alphas = planned_alphas(questions, [shares_alpha(pairs.sample) for pairs in asked], policy)
+    for pairs, alpha in zip(asked, alphas, strict=True):
         estimator_for(
             pairs, policy, judge, Resampling(0, alpha, no_progress)
         )  # or refuse the policy
-        skill = judge.skill if judge and question.judged else 1.0
-        plans.append(_plan_check(pairs, given, alpha, skill))
+        skill = judge.skill if judge and pairs.question.judged else 1.0
+        plans.append(_plan_check(pairs, given, policy, alpha, skill))
     notes = []
     if policy.factor or any(each.method != "score" for each in questions):
         text = "These figures are for the `score` method, with no factors."
         notes.append(Note("plan-approximate", "warning", text))
-    if policy.must_pass or any(each.floor is not None for each in questions):
-        text = "These figures leave out `must-pass` and `floor`, which block by themselves."
+    floors = any(each.floor is not None for each in questions)
+    if policy.must_pass or floors or policy.max_broken is not None:
+        text = "These figures leave out `must-pass`, `floor` and `max-broken`, which block too."
         notes.append(Note("plan-without-rules", "warning", text))
     blocking = [plan for plan, each in zip(plans, questions, strict=True) if not each.advisory]
     return PilotPlan(
@@ -56,7 +64,9 @@ def plan_from_pilot(
     )
 
 
-def _plan_check(pairs: Pairs, given: Assumptions, alpha: float, skill: float) -> CheckPlan:
+def _plan_check(
+    pairs: Pairs, given: Assumptions, policy: Policy, alpha: float, skill: float
+) -> CheckPlan:
     question, sample = pairs.question, pairs.sample
     spread, noise_known = _spread_of(pairs, alpha)
     cases = given.cases or len(sample.gains)
@@ -67,9 +77,31 @@ def _plan_check(pairs: Pairs, given: Assumptions, alpha: float, skill: float) ->
     point = 1.0 if pairs.scale.is_share else abs(mean) or pairs.scale.span
     threshold, side = (delta or 0) * skill, -1 if delta is None else 1
 
+    breakage = Breakage.of(pairs, spread, policy.on_collapse == "fail") if delta is None else None
+
+    def at_hardest(gain: float, cases: int, runs: int) -> float:
+        """Return the chance to block a loss of broken cases, or one timed on another machine."""
+        if not question.machine_spread:
+            return breakage.chance(-gain * skill, cases, runs) if breakage else 1.0
+        error = math.sqrt(spread.variance(runs) * spread.unit_size / cases)
+        error = math.hypot(error, question.machine_spread * mean)
+        return normal_cdf(-gain / error - critical_z(alpha)) if error else 1.0
+
+    def only_breaks(runs: int) -> bool:
+        """A pass/fail case that never varies cannot fall by a little."""
+        return bool(breakage and pairs.scale.pass_fail and not spread.noise and runs > 1)
+
+    def chance(gain: float, cases: int, runs: int) -> float:
+        """Return the chance to clear the delta, or without one to be blocked."""
+        hardest = at_hardest(gain, cases, runs)
+        if only_breaks(runs):
+            return hardest
+        alike = spread.chance(gain * skill, threshold, cases, runs, side)
+        # Promise the lesser power of the two kinds of loss, and the more false blocks.
+        return max(alike, hardest) if breakage and not gain else min(alike, hardest)
+
     def blocked(gain: float) -> float:
-        chance = spread.chance(gain * skill, threshold, cases, runs, side)
-        return chance if delta is None else 1 - chance
+        return chance(gain, cases, runs) if delta is None else 1 - chance(gain, cases, runs)
 
     if delta is None:
         change = -abs(given.detect or 0.05 * point)
@@ -82,10 +114,13 @@ def _plan_check(pairs: Pairs, given: Assumptions, alpha: float, skill: float) ->
         raise GateError("detect", finding, "give a change above the delta")
 
     def power(cases: int, runs: int) -> float:
-        return spread.chance(change * skill, threshold, cases, runs, side)
+        return chance(change, cases, runs)
 
     def option(runs: int) -> Option:
         needed = spread.cases(change * skill, threshold, given.power, runs, side)
+        if needed:
+            least = 1 if only_breaks(runs) else needed
+            needed = _fewest(lambda cases: at_hardest(change, cases, runs) >= given.power, least)
         table = {cases * times: power(cases * times, runs) for times in (1, 2, 4, 8)}
         return Option(runs, needed, needed and needed * runs, needed and power(needed, runs), table)
 
@@ -112,6 +147,19 @@ def _plan_check(pairs: Pairs, given: Assumptions, alpha: float, skill: float) ->
             (k for k in range(1, _MOST_RUNS + 1) if power(cases, k) >= given.power), None
         ),
     )
+
+
+def _fewest(enough: Callable[[int], bool], least: int) -> int | None:
+    """Return about the smallest size from `least` up that is enough."""
+    low = high = least
+    while not enough(high):
+        if high > _MOST_CASES:
+            return None
+        low, high = high, 2 * high
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high
 
 
 def _discordant(pairs: Pairs) -> float | None:

@@ -16,13 +16,14 @@ from gate.text import quoted
 _TEXT_FIELDS = ("input", "expected", "output", "error")
 _FIELDS = ("id", "trial", "skipped", "variant", "cluster", "slice", "tags", *_TEXT_FIELDS)
 _ALIASES = {"expected_output": "expected", "target": "expected", "case_id": "id"}
+_QUESTIONS = ("question", "query")
 _PROVENANCE = {
     "model": ("model",),
     "judge": ("judge", "judge_model", "judge_version"),
     "dataset": ("dataset", "dataset_version"),
 }
 _VERSIONS = ("model", "judge_model", "judge_version", "dataset", "dataset_version")
-_KNOWN = {*_FIELDS, *PASS_FLAGS, *_ALIASES, *_VERSIONS, "score", "judge"}
+_KNOWN = {*_FIELDS, *PASS_FLAGS, *_ALIASES, *_QUESTIONS, *_VERSIONS, "score", "judge"}
 
 
 def read(table: Table) -> Run:
@@ -68,6 +69,8 @@ def _named_columns(table: Table) -> dict[str, Column]:
     for alias, name in _ALIASES.items():
         if alias in fields and name not in fields:
             fields[name] = fields.pop(alias)
+    if asked := next((name for name in _QUESTIONS if name in fields), None):
+        fields.setdefault("input", fields[asked])
     return fields
 
 

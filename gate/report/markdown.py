@@ -24,7 +24,7 @@ from gate.text import one_line, printable, quoted
 ROOM = Room(checks=30, detailed_checks=5, slices=20, cases=50)
 # GitHub takes 65,536 characters; the rest is for the comment's marker and footer.
 MOST_BYTES = 60_000
-_ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "error": "🛑"}
+_ICONS = {"pass": "✅", "caveat": "🟡", "fail": "❌", "inconclusive": "⚠️", "error": "🛑"}
 
 
 def markdown(document_in: Callable[[Room], Document]) -> str:

@@ -24,7 +24,7 @@ from gate.text import one_line, printable
 
 ROOM = Room(checks=40, detailed_checks=1, slices=6, cases=5)
 _WIDTH = 80
-_COLOURS = {"pass": "32", "fail": "31", "inconclusive": "33", "error": "31"}
+_COLOURS = {"pass": "32", "caveat": "33", "fail": "31", "inconclusive": "33", "error": "31"}
 _ASCII = str.maketrans(
     dict(zip("−–─├┤●┃┊·×", "---[]o|:.x", strict=True))
     | {"±": "+/-", "…": "...", "→": "->", "√": "sqrt "}

@@ -10,13 +10,13 @@ from msgspec import Struct
 from gate.errors import GateError
 from gate.model import Mask
 from gate.model.result import Note, Stop
-from gate.sequential.forecast import chances_of
+from gate.sequential.forecast import Partial, collapse_chances, interval_chances
 from gate.sequential.order import Order, seeded_order
 from gate.settings.policy import Policy
 from gate.suite import Suite
 from gate.suite.pairs import Pairs
 from gate.verdict import Forecast
-from gate.verdict.decision import planned_alphas
+from gate.verdict.decision import planned_alphas, shares_alpha
 from gate.verdict.rules import must_pass_breach
 
 
@@ -34,31 +34,54 @@ _WITH_DELTA = _Risks(passing=0.003, failing=0.02)
 _RISK_OF_INCONCLUSIVE = 0.03
 
 
+class _Odds(Struct, frozen=True, kw_only=True):
+    """One blocking check's chances on the whole suite."""
+
+    blocks: float  # by its interval or floor, lost cases included
+    fails: float  # at the least
+    might_fail: float  # at the most
+    might_collapse: float  # lost cases included
+    risks: _Risks
+
+
 def look(suite: Suite, order: Order, cases_run: int, policy: Policy) -> Forecast | None:
     """Return the forecast if the run may stop after this many cases."""
     cases, questions = suite.cases, suite.questions
     in_order = cases.case_of_row[0][order.rows]
     seen, certain = ~cases.present(0), np.zeros(cases.count, bool)
     seen[in_order[:cases_run]] = certain[in_order[: order.required]] = True
+    asked = [Pairs(suite, question, 1, policy.missing, seen) for question in questions]
+    # More checks may yet turn out noisy, which would make each one's level stricter.
+    loosest = planned_alphas(questions, [shares_alpha(pairs.sample) for pairs in asked], policy)
+    strictest = planned_alphas(questions, [True] * len(asked), policy)
     shown, guarded, blocking = [], [], []
-    for question, alpha in zip(questions, planned_alphas(questions, policy), strict=True):
-        pairs = Pairs(suite, question, 1, policy.missing, seen)
-        unseen = Pairs(suite, question, 1, policy.missing, ~seen).owed
-        found = at_worst = chances_of(pairs, False, unseen, certain, alpha)
-        if pairs.guarded is not pairs.sample:
-            at_worst = chances_of(pairs, True, unseen, certain, alpha)
-        if found is None or at_worst is None:
+    for pairs, loose, strict in zip(asked, loosest, strictest, strict=True):
+        unseen = Pairs(suite, pairs.question, 1, policy.missing, ~seen).owed
+        as_it_is = Partial(pairs, False, unseen, certain)
+        lost = pairs.guarded is not pairs.sample
+        views = [as_it_is, *[as_it_is._replace(guarded=True)] * lost]
+        intervals = list(filter(None, (interval_chances(view, loose) for view in views)))
+        if len(intervals) < len(views):
             return None
-        shown.append(found.verdict)
-        guarded.append(at_worst.verdict)
-        if not question.advisory:
-            risks = _WITH_DELTA if question.delta else _WITHOUT_DELTA
-            blocking.append((1 - min(found.passes, at_worst.passes), found.fails, risks))
-    any_fails = sum(fails for _, fails, _ in blocking)
+        shown.append(intervals[0].verdict)
+        guarded.append(intervals[-1].verdict)
+        if not pairs.question.advisory:
+            surely = intervals[0] if strict == loose else interval_chances(as_it_is, strict)
+            collapses = [collapse_chances(view, policy, loose / policy.alpha) for view in views]
+            blocking.append(
+                _Odds(
+                    blocks=1 - min(each.passes for each in intervals),
+                    fails=max(surely.fails if surely else 0, collapses[0].fails),
+                    might_fail=intervals[0].fails + 1 - collapses[0].passes,
+                    might_collapse=1 - min(each.passes for each in collapses),
+                    risks=_WITH_DELTA if pairs.question.delta else _WITHOUT_DELTA,
+                )
+            )
+    might_fail = sum(each.might_fail for each in blocking)
     settled = (
-        sum(blocks / risk.passing for blocks, _, risk in blocking) <= 1
-        or any(1 - fails <= risk.failing for _, fails, risk in blocking)
-        or any(1 - blocks + any_fails <= _RISK_OF_INCONCLUSIVE for blocks, _, _ in blocking)
+        sum((each.blocks + each.might_collapse) / each.risks.passing for each in blocking) <= 1
+        or any(1 - each.fails <= each.risks.failing for each in blocking)
+        or any(1 - each.blocks + might_fail <= _RISK_OF_INCONCLUSIVE for each in blocking)
         or any(must_pass_breach(suite, 1, policy))
     )
     stop = Stop(cases_run, len(order.sequence), policy.seed)

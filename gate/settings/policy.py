@@ -128,6 +128,15 @@ class Policy(Struct, frozen=True, kw_only=True):
     on_inconclusive: Annotated[
         str, Setting(parse.one_of("block", "warn"), "block (default), or warn to exit 0")
     ] = "block"
+    on_collapse: Annotated[
+        str,
+        Setting(
+            parse.one_of("fail", "warn"), "fail (default), or warn to go by the interval alone"
+        ),
+    ] = "fail"
+    max_broken: Annotated[
+        int | None, Setting(parse.whole(0), "Fail if more cases than this broke for good")
+    ] = None
     tried: Annotated[
         int, Setting(parse.whole(1, 100_000), "How many variants the candidate was picked from")
     ] = 1
@@ -186,7 +195,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         str | None,
         Setting(
             parse.one_of("on-failure", "always", "never"),
-            "When to comment on the PR: on-failure (default in the action), always or never",
+            "When to comment: on-failure (the action's default; also on a caveat), always or never",
         ),
     ] = None
     comment_id: Annotated[

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from gate.model import Floats, Interval, Ints
-from gate.stats.distributions import critical_t, critical_z, t_p
+from gate.model import Floats, Ints
+from gate.stats.distributions import critical_t, critical_z, normal_p, t_p
+from gate.stats.ordered import capped_for_t, sign_statistic
 from gate.stats.score import lower_limit, score_estimate
 from gate.stats.values import Estimate, Tally
 
@@ -62,8 +63,6 @@ class Clusters(Struct, frozen=True):
 
     def units(self) -> Tally:
         """Return one value for each cluster, such that their mean is the mean over cases."""
-        if not self.has_spread:
-            return Tally(np.array([self.mean]), np.array([float(self.count)]))
         return Tally.of(self.totals / self.sizes.mean())
 
     def linearised(self) -> Tally:
@@ -85,17 +84,42 @@ class Clusters(Struct, frozen=True):
 
 
 def cluster_estimate(clusters: Clusters, score_range: float) -> Estimate:
-    """Return the CR2 t interval, guarded against clusters that break too rarely to be seen."""
+    """Return the CR2 t interval, guarded against clusters that break too rarely to be seen.
+
+    A change is proven by the t test under its best caps. Among few clusters that alone errs too
+    often, so flipping the signs of their totals must show it too.
+    """
     units = clusters.units()
-    if np.count_nonzero(clusters.totals) < _FEWEST_MOVED or not clusters.has_spread:
+    if clusters.count < 2:
         return score_estimate(units, score_range)
     mean, error, df = clusters.mean, clusters.cr2, clusters.df
+    sign = 1 if mean > 0 else -1
+    by_signs = sign_statistic(units if sign > 0 else units.mirrored())
+    barely_moved = np.count_nonzero(clusters.totals) < _FEWEST_MOVED or not clusters.has_spread
 
-    def limits(alpha: float) -> Interval:
-        margin = critical_t(alpha, df) * error
-        low = mean - margin
-        if low <= 0:
-            low = min(low, lower_limit(units, critical_z(alpha), score_range))
-        return low, mean + margin
+    def capped(side: int, t: float) -> tuple[float, float]:
+        shares = clusters.sizes / clusters.sizes.sum()
+        return capped_for_t(
+            side * clusters.totals / clusters.sizes, shares, np.ones(len(shares)), t
+        )
 
-    return Estimate(mean, limits, t_p(mean / error, df))
+    def limit(side: int, alpha: float) -> float:
+        """Return the lower limit of the gain, or with side −1 of the loss."""
+        t, z = critical_t(alpha, df), critical_z(alpha)
+        facing, low = units if side > 0 else units.mirrored(), side * mean - t * error
+        guard = min(lower_limit(facing, z, score_range), 0.0) if side > 0 or barely_moved else 0.0
+        proven = side == sign and by_signs > z
+        if proven or (side > 0 and low < guard):
+            best, its_error = capped(side, t)
+            low = best - t * its_error
+        return low if proven and low > 0 else min(low, guard)
+
+    t = abs(mean) / error if clusters.has_spread else math.inf
+    # Each step takes the caps that are best for the last t, until they no longer raise it.
+    while t < math.inf and t > 0 and t_p(t, df) > normal_p(by_signs):
+        best, its_error = capped(sign, t)
+        if best <= t * its_error * (1 + 1e-7):
+            break
+        t = best / its_error if its_error > 1e-9 * best else math.inf
+    p_value = max(normal_p(by_signs), t_p(t, df))
+    return Estimate(mean, lambda alpha: (limit(1, alpha), -limit(-1, alpha)), p_value)

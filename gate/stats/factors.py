@@ -7,13 +7,13 @@ import numpy as np
 from msgspec import Struct
 
 from gate.model import Floats, Interval
-from gate.stats.distributions import critical_t
+from gate.stats.distributions import critical_t, critical_z
 from gate.stats.values import Estimate
 
 
 class Factor(Struct, frozen=True):
     variance: float  # what it adds to the variance of the mean change
-    levels: int
+    levels: int | None  # those that it was estimated from, unless it is known
 
     @classmethod
     def of(cls, gains: Floats) -> "Factor":
@@ -31,7 +31,10 @@ def with_factors(cases: Estimate, factors: Sequence[Factor]) -> Estimate:
 
     def limits(alpha: float) -> Interval:
         low, high = cases.limits(alpha)
-        margins = [critical_t(alpha, f.levels - 1) * math.sqrt(f.variance) for f in factors]
+        margins = [
+            (critical_t(alpha, f.levels - 1) if f.levels else critical_z(alpha)) * f.variance**0.5
+            for f in factors
+        ]
         return (
             cases.value - math.hypot(cases.value - low, *margins),
             cases.value + math.hypot(high - cases.value, *margins),

@@ -12,12 +12,17 @@ def holm_adjusted(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def holm_levels(p_values: Sequence[float], alpha: float) -> list[float]:
-    """Return the alpha at which each test is judged, so that its interval shows its verdict."""
-    levels = [alpha] * len(p_values)
-    remaining = len(p_values)
+def holm_levels(
+    p_values: Sequence[float], alpha: float, sharing: Sequence[bool] = ()
+) -> list[float]:
+    """Return the alpha at which each test is judged, so that its interval shows its verdict.
+
+    A test that is not `sharing` takes no share from the others. By default, all are.
+    """
+    shares = list(sharing) or [True] * len(p_values)
+    levels, remaining = [alpha] * len(p_values), sum(shares)
     for index in sorted(range(len(p_values)), key=p_values.__getitem__):
-        levels[index] = alpha / remaining
+        levels[index] = alpha / (remaining + (not shares[index]))
         if p_values[index] < levels[index]:
-            remaining -= 1
+            remaining -= shares[index]
     return levels

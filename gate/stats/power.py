@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gate.stats.distributions import critical_z, normal_cdf, normal_quantile
-from gate.stats.score import score_limits, tilt
+from gate.stats.score import score_lower, tilt
 from gate.stats.values import Tally
 
 # With fewer pass/fail cases expected to move, the odds rise in steps and are counted exactly.
@@ -81,7 +81,7 @@ def _counted_chance(population: Tally, threshold: float, cases: int, alpha: floa
     def clears(fixed: int, broken: int) -> bool:
         counts = np.array([fixed, broken, cases - fixed - broken], float)
         outcome = Tally(moves[counts > 0], counts[counts > 0])
-        return score_limits(outcome, critical_z(alpha), 1)[0] > threshold
+        return score_lower(outcome, critical_z(alpha), 1) > threshold
 
     chance, too_many = 0.0, 0
     for fixed in range(most + 1):

@@ -9,45 +9,70 @@ import math
 
 import numpy as np
 
-from gate.model import Interval
+from gate.model import Floats, Interval
 from gate.stats.distributions import critical_z, normal_p
+from gate.stats.ordered import capped_for_t, capped_totals, sign_statistic
 from gate.stats.roots import newton
 from gate.stats.values import Estimate, Tally
 
 _OFF_THE_POLE = 1 - 1e-12
+# The price of choosing the cap. Without it, up to 4.6% of flaky reruns failed in simulation.
+_BEYOND_THE_CAP = 1.2
 
 
 def score_estimate(tally: Tally, score_range: float, symmetric: bool = False) -> Estimate:
     """Estimate the mean. `symmetric` says that with no change, d is as likely as −d."""
-    mean = tally.mean
-    if _tests_by_signs(tally, symmetric):
-        z_squared = tally.size * mean**2 / (tally.variance + mean**2)
-    else:
-        gain = tally if mean > 0 else tally.mirrored()
-        z_squared = tilt(gain, 0, gain.largest_move) * abs(mean) * gain.size
+    gain = tally if tally.mean > 0 else tally.mirrored()
+    z = sign_statistic(gain) if _tests_by_signs(tally, symmetric) else _proof(gain, score_range)
     return Estimate(
-        mean,
+        tally.mean,
         lambda alpha: score_limits(tally, critical_z(alpha), score_range, symmetric),
-        normal_p(math.sqrt(z_squared)),
+        normal_p(z),
     )
 
 
+def score_lower(gain: Tally, z: float, score_range: float) -> float:
+    # A change is proven against the moves that were seen. Tolerating a loss must also allow for
+    # the rare case that collapses, so that takes the whole range.
+    if gain.mean > 0 and (proven := _proven_limit(gain, z, score_range)) > 0:
+        return proven
+    return min(lower_limit(gain, z, score_range), 0.0)
+
+
 def score_limits(tally: Tally, z: float, score_range: float, symmetric: bool = False) -> Interval:
-    def cautious(side: Tally) -> float:
-        return lower_limit(side, z, max(score_range, side.largest_move))
-
-    def limit(side: Tally) -> float:
-        # A change is proven against the moves that were seen. Tolerating a loss must also allow
-        # for the rare case that collapses, so that takes the whole range.
-        if side.mean > 0 and (proven := lower_limit(side, z, side.largest_move)) > 0:
-            return proven
-        return cautious(side)
-
+    low = score_lower(tally, z, score_range)
+    losses, size = tally.mirrored(), tally.size
     if not _tests_by_signs(tally, symmetric):
-        return limit(tally), -limit(tally.mirrored())
-    spare = tally.size - z * z
-    high = tally.mean + z * math.sqrt(tally.variance / spare) if spare > 0 else 0.0
-    return limit(tally), high if high < 0 else max(high, -cautious(tally.mirrored()))
+        return low, -score_lower(losses, z, score_range)
+    t = z * math.sqrt((size - 1) / (size - z * z)) if size > z * z else math.inf
+    if sign_statistic(losses) > z:
+        shares = np.full(len(losses.values), 1 / size)
+        mean, error = capped_for_t(losses.values, shares, losses.counts, t)
+        return low, -max(mean - t * error, 1e-12 * losses.mean)
+    high = tally.mean + t * math.sqrt(tally.variance / (size - 1)) if t < math.inf else 0.0
+    return low, max(high, -lower_limit(losses, z, score_range), 0.0)
+
+
+def _reaches(gain: Tally, score_range: float) -> tuple[Floats, Floats]:
+    """Return the reach and the total under each cap. The best counts, so a leap does no harm."""
+    caps, totals = capped_totals(gain)
+    return np.minimum(_BEYOND_THE_CAP * caps, np.maximum(caps, score_range)), totals
+
+
+def _proven_limit(gain: Tally, z: float, score_range: float) -> float:
+    """Return the lower limit if an unseen case can fall about as far as the seen ones moved."""
+    reaches, totals = _reaches(gain, score_range)
+    with_unseen = float((totals - z * z * reaches).max()) / (gain.size + z * z)
+    return min(with_unseen, lower_limit(gain, z, -math.inf)) if with_unseen > 0 else with_unseen
+
+
+def _proof(gain: Tally, score_range: float) -> float:
+    """Return the z at which `_proven_limit` is zero."""
+    reaches, totals = _reaches(gain, score_range)
+    z_squared = float((totals / reaches).max(initial=0))
+    if (loss := -float(gain.values.min())) > 0:
+        z_squared = min(z_squared, tilt(gain, 0, loss) * gain.mean * gain.size)
+    return math.sqrt(max(z_squared, 0))
 
 
 def _tests_by_signs(tally: Tally, symmetric: bool) -> bool:

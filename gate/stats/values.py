@@ -59,6 +59,15 @@ class Estimate(Struct, frozen=True):
     limits: Callable[[float], Interval]  # given alpha
     p_value: float
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """Keep the interval inside what is possible."""
+
+        def limits(alpha: float) -> Interval:
+            low, high = self.limits(alpha)
+            return max(low, least), min(high, most)
+
+        return Estimate(self.value, limits, self.p_value)
+
     def times(self, sign: int) -> "Estimate":
         """Turn a change into a gain, or back."""
 
@@ -75,4 +84,4 @@ class Estimate(Struct, frozen=True):
             low, high = limits(math.exp(log_alpha))
             return low > 0 or high < 0
 
-        return cls(value, limits, math.exp(bisect(excludes_zero, -25, 0, steps=24)))
+        return cls(value, limits, math.exp(bisect(excludes_zero, -25, 0, steps=18)))

@@ -10,6 +10,7 @@ from gate.model import Ints, Mask
 from gate.model.result import Note
 from gate.model.run import Run
 from gate.settings.policy import CheckPolicy, Policy
+from gate.stats.ordered import FEWEST_BY_SIGNS
 from gate.suite import names
 from gate.suite.cases import Cases
 from gate.suite.groups import Selection, cluster_of_cases, slices_of_cases
@@ -45,9 +46,9 @@ def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
     clusters, passed_over = cluster_of_cases(cases, policy.cluster)
     reader, selection = Metrics(cases, checks, policy, judging), Selection(cases, policy.slice)
     resolved = [(check, reader.of(check)) for check in checks]
-    if not (policy.metric or policy.checks):
-        # A column that the baseline never filled is no reason to stop.
-        resolved[1:] = [each for each in resolved[1:] if each[1].scores[0].applies.any()]
+    if not (policy.metric or policy.checks) and runs[0].default_metrics is None:
+        # A further column that the baseline hardly filled could show nothing, and must not block.
+        resolved[1:] = [each for each in resolved[1:] if _is_filled(each[1], resolved[0][1])]
         notes += _unchecked(runs, [metric.name for _, metric in resolved])
     questions = [Question.of(*each, selection, policy) for each in resolved if judging]
     required = required_cases(selection, policy) if judging else None
@@ -62,6 +63,11 @@ def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
         required=required,
         flags=() if required is None else _flags(runs, questions, reader, policy),
     )
+
+
+def _is_filled(metric: Metric, main: Metric) -> bool:
+    filled, cases = (int(each.scores[0].applies.sum()) for each in (metric, main))
+    return filled >= min(FEWEST_BY_SIGNS, cases)
 
 
 def required_cases(selection: Selection, policy: Policy) -> Mask | None:
@@ -96,6 +102,5 @@ def _flags(
 def _unchecked(runs: Sequence[Run], checked: Sequence[str]) -> list[Note]:
     """Name a script's other numbers, of which any might be the score that matters."""
     others = [name for name in runs[-1].scores if name not in checked and not names.is_usage(name)]
-    if runs[-1].default_metrics is not None or not others:
-        return []
-    return [Note("unchecked", "info", f"Not checked: {listed(others, 5)}. Set `metric` to choose.")]
+    text = f"Not checked: {listed(others, 5)}. Set `metric` to choose."
+    return [Note("unchecked", "info", text)] if others else []

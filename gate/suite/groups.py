@@ -105,8 +105,9 @@ def _holds_tags(field: str) -> bool:
 
 
 def _as_typed(label: str) -> str:
-    """Return what is equal for `Safety`, `safety` and `#safety`."""
-    return normalised(label).casefold().lstrip("#")
+    """Return what is equal for `Safety`, `safety` and `#safety`, and for `true` and `1`."""
+    text = normalised(label).casefold().lstrip("#")
+    return {"true": "1", "false": "0"}.get(text, text)
 
 
 class Selection:

@@ -35,9 +35,11 @@ def default_metrics(run: Run, policy: Policy) -> list[str]:
     free = [name for name in run.scores if name not in taken]
     known = [
         name
+        for holder in names.SCORE_HOLDERS
         for wanted in names.QUALITY
         for name in free
-        if names.plain_name(name) == wanted and not _holds_options(run, name)
+        if (name.rpartition(".")[0].lower(), names.plain_name(name)) == (holder, wanted)
+        and not _holds_options(run, name)
     ]
     if known or not policy.lower_is_better:
         return known
@@ -114,14 +116,14 @@ class Metrics:
         scores = self._read[name]
         lower, direction = self._direction(check, own_names)
         stated = self._stated(check, "range")
-        if not stated and self._top_level_range_fits(name):
+        if not stated and self._top_level_range_fits(name, scores[0]):
             stated = self._policy.range
         scale = Scale.of(scores, lower, stated, names.is_usage(name))
         for run, each in zip(runs, scores, strict=True):
             if stated:
                 refuse_outside(name, stated, run, each)
-            elif each is not scores[0]:
-                refuse_another_scale(name, scale, run, scores[0], each)
+            if each is not scores[0]:
+                refuse_another_scale(name, scale, bool(stated), run, scores[0], each)
         source = "its name is a known one"
         if self._policy.metric or any(each.metric for each in self._policy.checks):
             source = "the policy names it"
@@ -144,12 +146,11 @@ class Metrics:
         alike = (each for each in (check, *self._checks) if each.metric == check.metric)
         return next((v for each in alike if (v := getattr(each, setting)) is not None), None)
 
-    def _top_level_range_fits(self, name: str) -> bool:
-        def has_its_own(metric: str) -> bool:
-            return names.plain_name(metric) in names.FLAGS or names.says_lower_is_better(metric)
-
-        checked = [str(each.metric) for each in self._checks]
-        return name in checked and (not has_its_own(name) or all(map(has_its_own, checked)))
+    def _top_level_range_fits(self, name: str, baseline: Scores) -> bool:
+        """Among several metrics, it is not for those that plainly have a scale of their own."""
+        is_share = not ((baseline.of_rows < 0) | (baseline.of_rows > 1)).any()
+        has_its_own = is_share or names.says_lower_is_better(name)
+        return not has_its_own or {each.metric for each in self._checks} == {name}
 
     def _direction(self, check: CheckPolicy, own_names: list[str]) -> tuple[bool, str]:
         name, runs = own_names[0], self._cases.runs
@@ -170,8 +171,8 @@ class Metrics:
         top = self._policy.lower_is_better
         unstated = {e.metric for e in self._checks if self._stated(e, "lower_is_better") is None}
         if top is not None and name in unstated and top != natural[0]:
-            if len(unstated) > 1:
-                finding = f"is set once for {listed(sorted(map(str, unstated)))}"
+            if others := self._others_it_could_mean(name, unstated):
+                finding = f"is set once for {listed([name, *others])}"
                 fix = "state it for each, as in `checks: [{metric: NAME, lower-is-better: true}]`"
                 raise GateError("lower-is-better", finding, fix)
             return top, "the policy sets it"
@@ -179,6 +180,16 @@ class Metrics:
             finding = f"{quoted(name)} could be better when lower or when higher"
             raise GateError(runs[0].source, finding, "add `lower-is-better: true`, or `false`")
         return bool(natural[0]), natural[1]
+
+    def _others_it_could_mean(self, name: str, unstated: set[str | None]) -> list[str]:
+        """Return the other metrics that a top-level direction may have been meant for."""
+        others = sorted({str(each.metric) for each in self._checks} - {name})
+        if len(unstated) > 1 or (others and names.plain_name(name) in names.QUALITY):
+            return others
+        if self._policy.metric or any(each.metric for each in self._policy.checks):
+            return []
+        costs = filter(names.may_be_lower_is_better, self._cases.runs[0].scores)
+        return [cost for cost in costs if cost != name]
 
     def _is_measured(self, name: str) -> bool:
         """A `latency` of true or false says whether a limit was kept."""

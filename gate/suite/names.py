@@ -7,20 +7,23 @@ from gate.model.run import PASS_FLAGS
 FLAGS = (*PASS_FLAGS, "is_correct", "resolved")
 # The only columns that a file with no harness is judged on unasked, in this order.
 QUALITY = (
-    *(*FLAGS, "score", "accuracy", "exact_match", "f1", "precision", "recall", "reward"),
-    *("correctness", "faithfulness", "relevance", "quality"),
+    *(*PASS_FLAGS, "score", "is_correct", "resolved", "accuracy", "exact_match", "f1"),
+    *("precision", "recall", "reward", "correctness", "faithfulness", "relevance", "quality"),
 )
+# Nested elsewhere, as in `response.success`, those names are about something else.
+SCORE_HOLDERS = ("", "scores", "metrics")
 
-_TIME = {"latency", "duration", "elapsed", "time", "runtime", "seconds", "ms", "ttft"}
-_USAGE = _TIME | {"cost", "price", "usd", "token", "tokens"}
-_ERROR_RATES = {"wer", "cer", "mae", "mse", "rmse", "perplexity"}
+_TIME = {"latency", "latencies", "duration", "elapsed", "time", "runtime", "delay", "ttft"}
+_TIME |= {"seconds", "secs", "ms"}
+_USAGE = _TIME | {"cost", "costs", "price", "spend", "usd", "token", "tokens"}
+_ERROR_RATES = {"wer", "cer", "mae", "mape", "mse", "rmse", "perplexity", "ppl", "nll"}
 # These leave the sense of the words above alone. Others need not: tokens_per_second, latency_ok.
 _NEUTRAL = {"total", "input", "output", "prompt", "completion", "response", "count", "num", "n"}
-_NEUTRAL |= {"avg", "mean", "s", "sec"}
+_NEUTRAL |= {"avg", "mean", "wall", "s", "sec"}
 # Tools disagree on these: in some a hallucination score of 1 is the worst, in others the best.
 _HARM = re.compile(
     r"(hallucinat|toxic|harm|unsafe|violat|refus|bias|leak|risk|retr[iy]e?s?$|err(or)?s?$|fail"
-    r"|loss|penalt|distance|wrong|incorrect)"
+    r"|loss|penalt|distance|wrong|incorrect|timeout|jailbreak|false$|bits$|entropy|miss(es|ed|ing)?$)"
 )
 
 
@@ -47,7 +50,7 @@ def says_lower_is_better(name: str) -> bool:
 
 
 def may_be_lower_is_better(name: str) -> bool:
-    words = _words(name.rpartition("/")[2])  # less a task's name
-    if words[-1:] in (["accuracy"], ["f1"], ["precision"], ["recall"]):
+    words = _words(name)
+    if not {"accuracy", "acc", "f1", "precision", "recall", "match"}.isdisjoint(words[-2:]):
         return False
     return any(word in _USAGE | _ERROR_RATES or _HARM.match(word) for word in words)

@@ -15,6 +15,8 @@ from gate.suite.identity import ask_for_id
 from gate.suite.questions import Question
 from gate.text import quoted
 
+_USUAL_ERROR_RATE = 0.02
+
 
 class Side(Struct, frozen=True):
     cases: Ints
@@ -64,10 +66,10 @@ class Pairs:
 
     @cached_property
     def guarded(self) -> Sample:
-        """The cases on which a pass must also hold."""
-        if self.missing == "guard" and (self.accounting.lost or self.accounting.lost_runs):
-            return self._sample(self._with_lost_as_worst(self.owed))
-        return self.sample
+        """The cases on which a pass must also hold: with lost runs as worst, on both sides."""
+        if self.missing != "guard" or not (self.accounting.lost or self.accounting.lost_runs):
+            return self.sample
+        return self._sample(self._with_lost_as_worst(self.owed | self._excused), self._excused)
 
     def whole_candidate(self, guarded: bool = False) -> Side:
         """Return all the cases that the candidate scored, paired or not, and any counted worst."""
@@ -120,13 +122,34 @@ class Pairs:
         )
 
     @cached_property
+    def lost_by_baseline(self) -> Mask:
+        """The cases that the baseline should have scored, and did not."""
+        unwanted = self.baseline.skipped & ~self.candidate.scored
+        return self.in_scope & self.cases.present(0) & ~self.baseline.scored & ~unwanted
+
+    @cached_property
     def _worst(self) -> Floats:
         """What each case's lost run scores. With no bound, that is a whole span worse."""
         if self.scale.worst is not None:
             return np.full(self.cases.count, self.scale.worst)
-        known = self.baseline.mean[self.baseline.scored]
-        usual = np.where(self.baseline.scored, self.baseline.mean, known.sum() / max(len(known), 1))
-        return usual - self.scale.sign * self.scale.span
+        known = np.where(self.baseline.scored, self.baseline.mean, self.candidate.mean)
+        usual = np.nansum(known) / max(np.count_nonzero(~np.isnan(known)), 1)
+        return np.where(np.isnan(known), usual, known) - self.scale.sign * self.scale.span
+
+    @cached_property
+    def _excused(self) -> Mask:
+        """The cases whose lost baseline runs count as worst too, and so offset the candidate's.
+
+        They stop at what a provider's usual errors explain, or one outage could hide another.
+        """
+        baseline, excused = self.baseline, np.zeros(self.cases.count, bool)
+        errored = np.flatnonzero(self.usable & (baseline.lost_runs > 0) & ~baseline.skipped)
+        known = np.where(baseline.scored, baseline.mean, self.candidate.mean)[errored]
+        credit = self.scale.gains(baseline.mean_with_lost_as(self._worst)[errored], known)
+        errored = errored[np.argsort(-credit, kind="stable")]
+        usual = _USUAL_ERROR_RATE * (baseline.runs + baseline.lost_runs)[self.in_scope].sum()
+        excused[errored[baseline.lost_runs[errored].cumsum() <= usual + 3 * usual**0.5]] = True
+        return excused
 
     def _with_lost_as_worst(self, chosen: Mask) -> Side:
         scores = np.where(self.usable, self.candidate.mean_with_lost_as(self._worst), self._worst)
@@ -138,13 +161,17 @@ class Pairs:
         runs = self.candidate.runs if runs is None else runs
         return Side(cases, scores[cases], runs[cases], None if groups is None else groups[cases])
 
-    def _sample(self, after: Side) -> Sample:
+    def _sample(self, after: Side, excused: Mask | None = None) -> Sample:
         baseline = self.baseline
         if self.unpaired:
             before = self._side(self.in_scope & baseline.scored, baseline.mean, baseline.runs)
             return Sample(before, after, np.empty(0))
         cases = after.cases
-        before = Side(cases, baseline.mean[cases], baseline.runs[cases], after.groups)
+        scores, runs = baseline.mean, baseline.runs
+        if excused is not None:
+            scores = np.where(excused, baseline.mean_with_lost_as(self._worst), scores)
+            runs = runs + baseline.lost_runs * excused
+        before = Side(cases, scores[cases], runs[cases], after.groups)
         symmetric = baseline.share_at_ends < 1 and bool((before.runs == after.runs).all())
         return Sample(before, after, self.scale.gains(before.scores, after.scores), symmetric)
 

@@ -8,7 +8,10 @@ from gate.settings.parsers import Amount
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite.groups import Selection
 from gate.suite.metrics import Metric
+from gate.suite.names import is_time
 from gate.suite.scale import Scale
+
+_MACHINE_SPREAD = 0.075  # two runs that each vary by 5%, and a little for skew
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -37,6 +40,16 @@ class Question(Struct, frozen=True, kw_only=True):
             advisory=check.advisory,
             judged=check.judged and metric.scale.pass_fail,
         )
+
+    @property
+    def machine_spread(self) -> float:
+        """The share by which two whole runs' timings differ by chance, as a standard deviation.
+
+        All of a run's cases share one machine's speed, so more cases do not average it out. A delta
+        already says how much to tolerate.
+        """
+        timed = self.metric.scale.lower_is_better and is_time(self.metric.name)
+        return _MACHINE_SPREAD if timed and self.delta is None else 0.0
 
     def threshold(self, baseline: float) -> float | None:
         """Return the improvement to clear in the metric's units, given the baseline's value."""

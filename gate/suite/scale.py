@@ -8,12 +8,13 @@ from msgspec import Struct
 from gate.errors import GateError
 from gate.model import Floats, Interval, Kind
 from gate.model.run import Run
+from gate.suite.names import is_usage
 from gate.suite.scores import Scores
 from gate.text import quoted
 
 _USUAL_TOPS = (1, 5, 10, 100)
-_ANOTHER_SCALE = 1.8  # marks out of 10 against marks out of 5, less a little for a real change
-_ANOTHER_UNIT = 300  # likewise, milliseconds against seconds
+_ANOTHER_SCALE = 1.5  # how far past the top of one scale a score must be to suggest another
+_ANOTHER_UNIT = 50  # milliseconds against seconds, less a lot for a real change
 
 
 class Scale(Struct, frozen=True, kw_only=True):
@@ -81,6 +82,12 @@ class Scale(Struct, frozen=True, kw_only=True):
         """What turns a change into a gain."""
         return -1 if self.lower_is_better else 1
 
+    @property
+    def possible_gains(self) -> Interval:
+        width = self.bounds[1] - self.bounds[0] or self.span
+        best = self.limits[not self.lower_is_better]
+        return -np.inf if self.worst is None else -width, np.inf if best is None else width
+
     def gains(self, before: Floats, after: Floats) -> Floats:
         """Return each case's improvement, with float noise as no change."""
         gains = self.sign * (after - before)
@@ -101,27 +108,31 @@ def refuse_outside(name: str, stated: Interval, run: Run, scores: Scores) -> Non
         raise GateError(run.place(int(row)), finding, "mend the score, or widen range")
 
 
-def refuse_another_scale(name: str, scale: Scale, run: Run, before: Scores, after: Scores) -> None:
+def refuse_another_scale(
+    name: str, scale: Scale, stated: bool, run: Run, before: Scores, after: Scores
+) -> None:
     """Stop where the likeliest cause of a leap is a new scale or unit."""
-    if scale.pass_fail:
-        return
-    sizes = [np.abs(each.of_rows) for each in (before, after)]
+    sizes = [] if scale.pass_fail else [np.abs(each.of_rows) for each in (before, after)]
     sizes = [each[each > 0] for each in sizes]
-    if not all(map(len, sizes)):
+    if not sizes or not all(map(len, sizes)):
         return
     middles = [float(np.partition(each, len(each) // 2)[len(each) // 2]) for each in sizes]
+    tops = [next((top for top in _USUAL_TOPS if each.max() <= top), np.inf) for each in sizes]
     small = int(middles[1] < middles[0])
-    top = next((top for top in _USUAL_TOPS if sizes[small].max() <= top), np.inf)
-    if scale.kind == "amount":
+    fractions = tops[small] == 1 and middles[small] < 1
+    if stated:  # as when the change itself moves from shares to percentages
+        plainly = fractions and max(middles) > 10 and not is_usage(name)
+    elif scale.kind == "amount":
         plainly = max(middles) > _ANOTHER_UNIT * min(middles)
-    else:
-        # A fall to the lowest marks is a regression. Only a fall to fractions is a new scale.
-        suspect = scale.sign * (middles[1] - middles[0]) > 0 or (top == 1 and min(middles) < 1)
-        plainly = suspect and max(middles) > max(top, _ANOTHER_SCALE * min(middles))
+    elif scale.lower_is_better:  # a rise, however steep, fails by itself
+        plainly = middles[0] > _ANOTHER_SCALE * tops[1]
+    else:  # and so does a fall to the lowest marks, but a fall to fractions is a new scale
+        plainly = sizes[1].max() >= _ANOTHER_SCALE * tops[0]
+        plainly |= fractions and middles[0] > _ANOTHER_SCALE
     if plainly:
         finding = (
-            f"{quoted(name)} is typically {middles[1]:.3g} here and {middles[0]:.3g} in the "
+            f"{quoted(name)} reaches {sizes[1].max():.3g} here and {sizes[0].max():.3g} in the "
             "baseline, which looks like another scale"
         )
-        fix = "score both runs alike, or if they are, state the scale, as in `range: 0..100`"
+        fix = "score both runs alike" + ", or if they are, add `range: LOW..HIGH`" * (not stated)
         raise GateError(run.source, finding, fix)

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from gate.model import Column, Floats, Ints, Mask
-from gate.model.cells import as_flags, as_scores
+from gate.model.cells import as_flags
 from gate.suite.cases import Cases
 
 
@@ -28,11 +28,7 @@ class Scores(Struct, frozen=True):
             return np.bincount(case_of_row[rows], minlength=cases.count).astype(np.int32)
 
         skipped = as_flags(run.fields.get("skipped"), run.size)
-        failed = skipped | as_flags(run.fields.get("error"), run.size)
-        cells = column
-        if failed.any():  # whatever such a row holds, it is no score
-            cells = [None if gone else cell for cell, gone in zip(column, failed, strict=True)]
-        scores = as_scores(cells, name, run.place)
+        scores = run.numbers(name, column)
         lost = np.isnan(scores)
         runs = per_case(~lost)
         mean = np.bincount(case_of_row, np.where(lost, 0, scores), cases.count) / runs.clip(1)

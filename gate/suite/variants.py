@@ -12,8 +12,8 @@ from gate.settings.policy import Policy
 from gate.text import quoted
 
 _FIELDS = ("variant", "model", "prompt", "run", "version")
-_BEFORE = {"baseline", "base", "before", "control", "main", "old"}
-_AFTER = {"candidate", "after", "treatment", "new"}
+_BEFORE = {"baseline", "base", "before", "control", "current", "main", "master", "old", "prod"}
+_AFTER = {"candidate", "after", "treatment", "new", "pr", "proposed", "exp", "experiment"}
 
 
 def variant_fields(run: Run, policy: Policy) -> list[str]:
@@ -43,11 +43,25 @@ def sides_of_one_file(run: Run, policy: Policy) -> list[Run]:
     names = _names(run, field)
     if len(policy.variant) == 1 or (not policy.variant and len(names) > 2):
         raise _choose(run, names, "--variant 1 --variant 2, baseline first")
+    if not policy.variant and _counts_down(*names):
+        raise _choose(run, names, "--variant 2 --variant 1, or the other way: baseline first")
     return [_one(run, field, name, policy) for name in policy.variant or sorted(names, key=_role)]
 
 
+def _counts_down(first: str, second: str) -> bool:
+    """Notice `v2` before `v1`, where the order and the names disagree on the baseline."""
+    words, numbers = (
+        [find(name) for name in (first, second)]
+        for find in (
+            re.compile(r"\D+").findall,
+            lambda name: [*map(int, re.findall(r"\d{1,9}", name))],
+        )
+    )
+    return words[0] == words[1] and numbers[0] > numbers[1]
+
+
 def _role(name: str) -> tuple[bool, int]:
-    words = set(re.findall(r"[a-z]+", name.lower()))
+    words = set(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)))
     # A long name is a prompt's text, in which "before" means nothing.
     role = bool(words & _AFTER) - bool(words & _BEFORE) if len(words) <= 4 else 0
     return name.lower().rpartition("] ")[2] != "baseline", role
@@ -70,14 +84,15 @@ def one_variant_each(runs: Sequence[Run], wanted: Sequence[str], policy: Policy)
         elif fields:
             run = _one(run, fields[0], name, policy)
         narrowed.append(run)
-    # A file of one variant may stand beside a file of several, but a name must match somewhere.
-    if not any(run.variants for run in narrowed):
-        for index, name in enumerate(wanted):
-            asked = narrowed if len(wanted) == 1 else narrowed[index : index + 1]
-            only = [text for run in asked for f in _FIELDS[:2] for text in _names(run, f)]
-            if name != "1" and not any(name in text for text in only):
-                finding = f"holds only one variant, and {quoted(name)} does not name it"
-                raise GateError(asked[-1].source, finding, "leave variant out")
+    for index, run in enumerate(narrowed):
+        name = wanted[index % len(wanted)]
+        only = [text for field in _FIELDS[:2] for text in _names(run, field)]
+        # Beside a file of several, a file of one need not match a number, or have a name at all.
+        excused = len(wanted) == 1 and any(each.variants for each in narrowed)
+        excused &= name.isdigit() or not only
+        if not (run.variants or excused or name == "1" or any(name in text for text in only)):
+            finding = f"holds only one variant, and {quoted(name)} does not name it"
+            raise GateError(run.source, finding, "leave variant out, or give one for each file")
     return narrowed
 
 

@@ -15,7 +15,9 @@ from gate.stats.bootstrap import Resampling
 from gate.stats.judge import Judge
 from gate.suite import Suite
 from gate.suite.pairs import Pairs
+from gate.verdict.caveats import caveats
 from gate.verdict.check import build_check
+from gate.verdict.collapse import WHOLE, can_collapse, collapse_findings
 from gate.verdict.decision import Decision, Finding, concluded, decide, settle
 from gate.verdict.doubts import check_notes, lost_note, run_notes, sample_doubts
 from gate.verdict.rules import floor_breach, must_pass_breach
@@ -49,17 +51,23 @@ def judge_suite(
     sides, seen = range(1, len(candidates) + 1), forecast.seen if forecast else None
     asked = [Pairs(suite, q, side, policy.missing, seen) for side in sides for q in suite.questions]
     questions, tries = [pairs.question for pairs in asked], max(policy.tried, len(candidates))
+    if policy.max_broken is not None and (
+        policy.unpaired or not any(can_collapse(p, policy) for p in asked)
+    ):
+        fix = "leave it out, or check the paired mean of a score"
+        raise GateError("max-broken", "no check has cases that could break", fix)
     resampling = Resampling(policy.seed, policy.alpha / max(tries, len(asked)), progress)
     estimators = [estimator_for(pairs, policy, judge, resampling) for pairs in asked]
 
-    measured = [each.measure(pairs.sample) for each, pairs in zip(estimators, asked, strict=True)]
-    decisions = guards = decide(questions, measured, policy.alpha, tries)
+    samples = [pairs.sample for pairs in asked]
+    measured = [each.measure(sample) for each, sample in zip(estimators, samples, strict=True)]
+    decisions = guards = decide(questions, samples, measured, policy.alpha, tries)
     if any(pairs.guarded is not pairs.sample for pairs in asked):
         at_worst = [
             shown if pairs.guarded is pairs.sample else each.measure(pairs.guarded)
             for each, pairs, shown in zip(estimators, asked, measured, strict=True)
         ]
-        guards = decide(questions, at_worst, policy.alpha, tries)
+        guards = decide(questions, [each.guarded for each in asked], at_worst, policy.alpha, tries)
     if forecast:
         decisions, guards = (
             [replace(each, verdict=verdict) for each, verdict in zip(decisions, said, strict=True)]
@@ -73,7 +81,7 @@ def judge_suite(
         asked, estimators, measured, decisions, guards, strict=True
     ):
         findings = [
-            *_findings(pairs, estimator, decision, guard),
+            *_findings(pairs, estimator, decision, guard, policy),
             *check_notes(pairs, shown, decision),
         ]
         verdict = settle([decision.verdict], [*findings, *about_runs[pairs.side]])
@@ -83,7 +91,10 @@ def judge_suite(
                 notes.append(Note(breach.rule, "warning", breach.text))
             else:
                 breaches.append(breach)
-        checks.append(build_check(pairs, shown, decision, verdict, notes, policy, most_listed))
+        check = build_check(pairs, shown, decision, verdict, notes, policy, most_listed)
+        if verdict == "pass":
+            check = replace(check, notes=(*notes, *caveats(pairs, check, policy)))
+        checks.append(check)
     result = replace(
         _UNDECIDED,
         checks=tuple(checks),
@@ -96,17 +107,32 @@ def judge_suite(
 
 
 def _findings(
-    pairs: Pairs, estimator: Estimator, decision: Decision, guard: Decision
+    pairs: Pairs, estimator: Estimator, decision: Decision, guard: Decision, policy: Policy
 ) -> Iterator[Finding]:
     """Apply the rules to the cases as they are, and again with the lost ones scored as worst."""
-    shown = list(floor_breach(pairs, estimator))
+    share = min(decision.alpha / policy.alpha, 1)
+    shown = [
+        *floor_breach(pairs, estimator),
+        *collapse_findings(pairs, pairs.sample, policy, share),
+    ]
     verdict = settle([decision.verdict], shown)
-    yield from shown
     if verdict != "fail":
-        yield from sample_doubts(pairs, decision.alpha)
-    # Another check's lost cases can change this one's level, and that check reports them.
-    at_worst = [guard.verdict] if pairs.guarded is not pairs.sample else []
-    if verdict == "pass" and settle(at_worst, floor_breach(pairs, estimator, True)) != "pass":
+        yield from sample_doubts(pairs, policy.alpha if decision.delta is None else decision.alpha)
+    # Beside a fail, doubts add nothing. Nor does the suite's collapse beside its interval's fail.
+    yield from (
+        each
+        for each in shown
+        if verdict != "fail"
+        or (isinstance(each, Breach) and not (decision.verdict == "fail" and each.title == WHOLE))
+    )
+    at_worst: list[Finding] = list(floor_breach(pairs, estimator, guarded=True))
+    intervals: list[Verdict] = []
+    if pairs.guarded is not pairs.sample:
+        at_worst += collapse_findings(
+            pairs, pairs.guarded, policy, min(guard.alpha / policy.alpha, 1)
+        )
+        intervals.append(guard.verdict)
+    if verdict == "pass" and settle(intervals, at_worst) != "pass":
         yield lost_note(pairs)
 
 

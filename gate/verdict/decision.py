@@ -11,9 +11,11 @@ from gate.model import Interval
 from gate.model.result import EXIT_CODES, Breach, Note, Result, Verdict
 from gate.settings.policy import Policy
 from gate.stats.holm import holm_levels
+from gate.suite.pairs import Sample
 from gate.suite.questions import Question
 
 Finding: TypeAlias = Note | Breach
+_FEWEST_IMPROVED = 2
 
 
 class Decision(Struct, frozen=True):
@@ -33,14 +35,32 @@ def verdict_of(limits: Interval, delta: float | None) -> Verdict:
     return "pass" if delta is None or low > delta else "inconclusive"
 
 
-def planned_alphas(questions: Sequence[Question], policy: Policy) -> list[float]:
-    """Return the strictest level at which `decide` could judge each check, before any result."""
-    sharing = max(sum(each.delta is None and not each.advisory for each in questions), 1)
-    return [policy.alpha / (policy.tried if each.delta else sharing) for each in questions]
+def shares_alpha(sample: Sample) -> bool:
+    """Whether a check is noisy enough to take a share of the error rate from the others.
+
+    Noise moves cases both ways, so a check in which hardly a case improved could hardly have failed
+    by chance. Counting its losses too would let a worse result here excuse a regression elsewhere.
+    """
+    return not len(sample.gains) or int((sample.gains > 0).sum()) >= _FEWEST_IMPROVED
+
+
+def planned_alphas(
+    questions: Sequence[Question], sharing: Sequence[bool], policy: Policy
+) -> list[float]:
+    """Return the level at which `decide` judges each check while no other has failed."""
+    counted = [s and not (q.delta or q.advisory) for q, s in zip(questions, sharing, strict=True)]
+    return [
+        policy.alpha / (policy.tried if question.delta else sum(counted) + (not own))
+        for question, own in zip(questions, counted, strict=True)
+    ]
 
 
 def decide(
-    questions: Sequence[Question], measured: Sequence[Measured], alpha: float, tries: int
+    questions: Sequence[Question],
+    samples: Sequence[Sample],
+    measured: Sequence[Measured],
+    alpha: float,
+    tries: int,
 ) -> list[Decision]:
     """Read every check's interval, with one error rate for the whole gate.
 
@@ -56,7 +76,8 @@ def decide(
         ]
         gains = [measured[index].decisive for index in family]
         harm = [gain.p_value if gain.value < 0 else 1.0 for gain in gains]
-        for index, level in zip(family, holm_levels(harm, alpha), strict=True):
+        sharing = [shares_alpha(samples[index]) for index in family]
+        for index, level in zip(family, holm_levels(harm, alpha, sharing), strict=True):
             levels[index] = level
     decisions = []
     for question, each, level in zip(questions, measured, levels, strict=True):

@@ -14,6 +14,7 @@ from gate.model.result import Note
 from gate.model.run import SHARD, TASK
 from gate.settings.policy import Policy
 from gate.stats.distributions import critical_z
+from gate.stats.ordered import FEWEST_BY_SIGNS
 from gate.stats.values import turned
 from gate.suite import Suite
 from gate.suite.cases import Cases
@@ -23,6 +24,7 @@ from gate.verdict.decision import Decision, verdict_of
 
 _FEW_MOVED = 30
 _MOST_LOST_WITH_NO_BOUND = 0.05
+_MOST_LOST_BY_BASELINE = 0.1
 
 
 def run_notes(suite: Suite, side: int, policy: Policy, whole: bool) -> Iterator[Note]:
@@ -89,8 +91,22 @@ def lost_note(pairs: Pairs, why: str = "Scored as worst, they would not pass.") 
     lost = [counted(counts.lost, "case")] * bool(counts.lost)
     lost += [counted(counts.lost_runs, "repeated run")] * bool(counts.lost_runs)
     text = f"The candidate lost {' and '.join(lost) or 'runs of its added cases'}. {why}"
-    fix = "Run the lost cases again. If they were dropped on purpose, set `missing: ignore`."
-    return Note("lost-cases", "doubt", text, fix)
+    changed, removed = (
+        (pairs.unpaired_by_reason[k] & pairs.owed).sum() for k in ("changed", "removed")
+    )
+    fixes = []
+    if counts.lost_runs or not counts.lost or counts.lost > changed + removed or pairs.unpaired:
+        fixes.append("Run the lost cases again.")
+    if removed and not pairs.unpaired:
+        fixes.append(
+            "Run the absent cases, or if they were dropped on purpose, set `missing: ignore`."
+        )
+    if changed:
+        setting = (
+            "input" if (pairs.cases.edits["input"][pairs.side] & pairs.changed).any() else "judge"
+        )
+        fixes.append(f"Run the baseline on the edited cases, or set `accept-{setting}-change`.")
+    return Note("lost-cases", "doubt", text, " ".join(fixes))
 
 
 def sample_doubts(pairs: Pairs, alpha: float) -> Iterator[Note]:
@@ -99,6 +115,14 @@ def sample_doubts(pairs: Pairs, alpha: float) -> Iterator[Note]:
         lost = [_share_lost(pairs, side) for side in (0, pairs.side)]
         if lost[1] - lost[0] > _MOST_LOST_WITH_NO_BOUND + 1e-9:
             yield lost_note(pairs, "With no `range`, they could have been any amount worse.")
+    lost_before, due = (
+        int(each.sum()) for each in (pairs.lost_by_baseline, pairs.baseline.scored & pairs.in_scope)
+    )
+    many = lost_before > max(_MOST_LOST_BY_BASELINE * (lost_before + due), 2)
+    if many and pairs.missing != "ignore":
+        text = f"The baseline has no score for {lost_before:,} of its {lost_before + due:,} cases."
+        fix = "Run the baseline again, or set `missing: ignore` to judge the rest."
+        yield Note("baseline-lost", "doubt", text, fix)
     for index, name, side in (
         (0, "baseline", sample.baseline),
         (pairs.side, "candidate", sample.candidate),
@@ -113,6 +137,8 @@ def sample_doubts(pairs: Pairs, alpha: float) -> Iterator[Note]:
     # Even if every unit broke, the test could not reject.
     exact = pairs.question.method == "exact"
     fewest = math.floor(math.log2(2 / alpha) if exact else critical_z(alpha) ** 2) + 1
+    if fewest == 4 and (pairs.suite.clusters is not None or pairs.baseline.share_at_ends < 1):
+        fewest = FEWEST_BY_SIGNS
     if units < fewest:
         noun = "case" if pairs.suite.clusters is None else "cluster"
         text = f"With {counted(units, noun)}, this check could never fail."
@@ -134,16 +160,20 @@ def _unit_count(side: Side) -> int:
     )
 
 
-def _clusters_note(pairs: Pairs, decision: Decision, field: str, groups: Ints) -> Note:
+def _clusters_note(
+    pairs: Pairs, measured: Measured, decision: Decision, field: str, groups: Ints
+) -> Note:
     """Check the other reading too: cases that move together clear a delta less easily."""
     sample = pairs.sample
-    gain = default_estimate(sample.gains, groups[sample.candidate.cases], pairs.scale, False)
     text = f"{quoted(field)} is nested or on one side only, so it was not taken for a cluster."
     fix = f"Write it on both sides and add {quoted(f'cluster: {field}')}, or add `cluster: none`."
-    cleared = decision.delta is None or gain.limits(decision.alpha)[0] > decision.delta
+    cleared = decision.delta is None
+    if decision.delta is not None and measured.is_paired_mean:
+        gain = default_estimate(sample.gains, groups[sample.candidate.cases], pairs.scale, False)
+        cleared = gain.limits(decision.alpha)[0] > decision.delta
     if cleared or decision.verdict != "pass":
         return Note("cluster-ignored", "warning", text, fix)
-    return Note("cluster-ignored", "doubt", f"{text} If it is one, this would not pass.", fix)
+    return Note("cluster-ignored", "doubt", f"{text} If it is one, this may not pass.", fix)
 
 
 def check_notes(pairs: Pairs, measured: Measured, decision: Decision) -> Iterator[Note]:
@@ -156,8 +186,11 @@ def check_notes(pairs: Pairs, measured: Measured, decision: Decision) -> Iterato
                 f"With no baseline to compare with, {added} cannot count; {failing:,} did not pass."
             )
             yield Note("added-failing", "warning", text)
-    if pairs.suite.clusters_passed_over and measured.is_paired_mean:
-        yield _clusters_note(pairs, decision, *pairs.suite.clusters_passed_over)
+    if question.machine_spread:
+        text = "The interval allows for a slower or faster machine. A `delta` would replace that."
+        yield Note("machine-spread", "info", text)
+    if pairs.suite.clusters_passed_over:
+        yield _clusters_note(pairs, measured, decision, *pairs.suite.clusters_passed_over)
     plain_mean = measured.is_paired_mean and not (measured.judge or measured.factors)
     if question.method not in ("normal", "bootstrap") or not plain_mean:
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gate.estimators import Estimator
-from gate.model import Mask
+from gate.model import Ints
 from gate.model.result import Breach
 from gate.settings.policy import Policy
 from gate.suite import Suite
@@ -19,8 +19,8 @@ def in_variant(suite: Suite, side: int) -> str:
     return f" in {quoted(variant)}" if (variant := suite.variant(side)) else ""
 
 
-def names_of(suite: Suite, chosen: Mask, policy: Policy) -> tuple[str, ...]:
-    return tuple(sorted(suite.cases.labels(np.flatnonzero(chosen)[:_MOST_NAMED], policy.case_text)))
+def names_of(suite: Suite, chosen: Ints, policy: Policy) -> tuple[str, ...]:
+    return tuple(sorted(suite.cases.labels(chosen[:_MOST_NAMED], policy.case_text)))
 
 
 def must_pass_breach(suite: Suite, side: int, policy: Policy) -> Iterator[Breach]:
@@ -31,7 +31,9 @@ def must_pass_breach(suite: Suite, side: int, policy: Policy) -> Iterator[Breach
     cases, required = suite.cases, suite.required
     if required is None:
         return
-    required = required & (cases.present(side) | (cases.present(0) & (not policy.unpaired)))
+    # Unpaired runs share no cases, so the baseline's count only where the candidate has none.
+    theirs = not (policy.unpaired and (required & cases.present(side)).any())
+    required = required & (cases.present(side) | (cases.present(0) & theirs))
     failed, judged = cases.changed[side].copy(), np.zeros(cases.count, bool)
     for metric in suite.flags:
         scores, least = metric.scores[side], np.ones(cases.count)
@@ -41,7 +43,10 @@ def must_pass_breach(suite: Suite, side: int, policy: Policy) -> Iterator[Breach
         failed |= applies & (~scores.scored | np.where(judged, least <= 0.5, least < 1))
         judged |= applies
     if (failed := required & (failed | ~judged)).any():
-        names, count = names_of(suite, failed, policy), counted(failed.sum(), "must-pass case")
+        names, count = (
+            names_of(suite, np.flatnonzero(failed), policy),
+            counted(failed.sum(), "must-pass case"),
+        )
         text = f"{count} failed, changed or went missing{in_variant(suite, side)}"
         yield Breach("must-pass", f"{text}: {listed(names, 5)}.", names)
 

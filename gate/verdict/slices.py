@@ -1,11 +1,14 @@
-"""Breaking a check down by slice. A bad slice is a suspicion, never a verdict."""
+"""Breaking a check down by slice. Short of a collapse, a bad slice is only a suspicion."""
 
 from gate.estimators.means import default_estimate
 from gate.model.result import Slice
+from gate.stats.distributions import critical_z
 from gate.stats.holm import holm_adjusted
 from gate.stats.values import turned
 from gate.suite.pairs import Pairs
 from gate.verdict.advice import cases_to_show
+
+_CONFIRMED = 0.001  # below this p, more cases would add nothing
 
 
 def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
@@ -14,17 +17,21 @@ def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
     for name, chosen in pairs.slices_in(sample).items():
         groups = None if sample.candidate.groups is None else sample.candidate.groups[chosen]
         gain = default_estimate(sample.gains[chosen], groups, scale, sample.symmetric)
+        gain = gain.within(*scale.possible_gains)
         parts.append((name, chosen, groups, gain))
     adjusted = holm_adjusted([gain.p_value for *_, gain in parts])
     results = []
     for (name, chosen, groups, gain), adjusted_p in zip(parts, adjusted, strict=True):
-        looks_worse = gain.value < 0 and gain.p_value < alpha
+        before = float(sample.baseline.scores[chosen].mean())
+        slower_machine = critical_z(alpha) * pairs.question.machine_spread * before
+        looks_worse = gain.value < -slower_machine and gain.p_value < alpha
+        unconfirmed = looks_worse and gain.p_value >= _CONFIRMED
         losses = -sample.gains[chosen]
         results.append(
             Slice(
                 name,
                 len(chosen),
-                float(sample.baseline.scores[chosen].mean()),
+                before,
                 float(sample.candidate.scores[chosen].mean()),
                 scale.sign * gain.value,
                 turned(gain.limits(alpha), scale.sign),
@@ -32,7 +39,7 @@ def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
                 adjusted_p,
                 suspect=looks_worse and adjusted_p < alpha,
                 cases_to_confirm=(
-                    cases_to_show(losses, groups, 0, alpha, scale.span) if looks_worse else None
+                    cases_to_show(losses, groups, 0, alpha, scale.span) if unconfirmed else None
                 ),
             )
         )

@@ -298,3 +298,11 @@ def test_the_companion_honours_comment_never(github):
 def test_a_floor_holds_before_any_baseline_is_stored(github):
     outcome = pull_request(github, BAD, inputs={"floor": "90%", "on-inconclusive": "warn"})
     assert (outcome.code, "under its floor" in github.comments[0]["body"]) == (1, True)
+
+
+def test_a_pass_with_a_caveat_is_commented_on(github):
+    store(github, GOOD, "m1", 1)
+    assert (pull_request(github, GOOD).code, github.comments) == (0, [])
+    outcome = pull_request(github, pair(60, broken=3)[1], head="h2", run=101)
+    assert (outcome.code, outcome.outputs["verdict"]) == (0, "pass")
+    assert "🟡 Passed, but the score fell" in github.comments[0]["body"]

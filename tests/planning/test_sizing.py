@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 
 import gate
 from benchmarks import corrections
@@ -67,7 +68,33 @@ def test_impossible_plans(given, message):
 def test_the_gate_has_the_power_that_a_plan_promises(name, tolerance):
     _, promised, measured = corrections.plan_against_gate(name, tolerance, draws=600)
     assert promised >= 0.785
-    assert measured == approx(promised, abs=0.05)  # three standard errors
+    assert measured >= promised - 0.05  # three standard errors
+    # The promise is for cases that break outright, so a small shift is caught more often.
+    assert measured <= promised + 0.15 or (name, tolerance) == ("Normal shift", False)
+
+
+@pytest.mark.parametrize(("size", "runs"), [(100, 1), (100, 5)])
+def test_a_plan_promises_no_more_than_any_kind_of_loss_gives(size, runs):
+    promised, *measured = corrections.plan_for_a_suite(size, runs, draws=150)
+    assert 0.2 < promised <= min(measured) + 0.08  # two standard errors
+
+
+def test_a_plan_counts_the_rules_that_block():
+    def catches(size, runs, **settings):
+        run = rows([1] * size) * runs
+        return [chance for _, chance in gate.plan(run, run, **settings).checks[0].catches_drop]
+
+    # Three of 60 break: too few for the interval, and with repeats enough to be a collapse.
+    assert catches(60, 1)[1] == catches(60, 3, on_collapse="warn")[1] == 0
+    assert catches(60, 3)[1] == approx(stats.poisson.sf(2, 3), abs=0.01)
+    assert gate.plan(*pair(12, 3, 3)).blocks_harmless > 0.1  # a 20-point drop is inconclusive
+
+
+def test_a_plan_for_a_timing_allows_for_the_machine():
+    run = rows([1] * 500, latency=lambda case: 1 + case % 5)
+    check = gate.plan(run, run, metric="latency").checks[0]
+    assert check.catches_drop[2][1] < 0.3
+    assert check.options[0].cases is None
 
 
 def test_a_pilot_says_how_the_policy_would_behave():
@@ -148,4 +175,4 @@ def test_a_plan_allows_for_the_variants_tried():
 def test_repeats_do_not_help_a_model_that_never_varies():
     plan = gate.plan(*pair(100), floor=0.9)
     assert len({option.cases for option in plan.checks[0].options}) == 1
-    assert "leave out `must-pass` and `floor`" in gate.render(plan)
+    assert "leave out `must-pass`, `floor`" in gate.render(plan)

@@ -246,7 +246,7 @@ def test_an_inspect_folder_gates_every_task():
         ("match", "pass"),
         ("f1", "fail"),
     ]
-    assert result.breaches == ()
+    assert [breach.rule for breach in result.breaches] == ["collapse"]
 
 
 def test_inspect_samples_that_share_an_input_are_not_merged():

@@ -135,3 +135,20 @@ def test_an_old_snapshot_of_a_plain_file_has_every_known_column_checked():
     run = rows([1] * 20, **{"pass": lambda _: 1})
     write("old.jsonl", [header | {"metrics": {"pass": "pass", "score": "score"}}, *run])
     assert gate.compare("old.jsonl", [row | {"score": 0} for row in run]).verdict == "fail"
+
+
+def test_a_flag_that_must_pass_names_is_matched_or_said_to_be_lacking():
+    before = rows(
+        [1] * 99, critical=lambda case: case < 2, vital=lambda case: ["no", "yes"][case < 2]
+    )
+    snapshot(before)
+    assert gate.compare("snapshot.jsonl", before[1:], must_pass="critical=true").verdict == "fail"
+    with pytest.raises(gate.GateError, match="lacks the field `vital`"):
+        gate.compare("snapshot.jsonl", before[1:], must_pass="vital=yes")
+    assert gate.compare("snapshot.jsonl", before, metric="vital").verdict == "pass"
+
+
+def test_an_errored_row_may_hold_anything():
+    assert "boom" not in snapshot(
+        [*RUN, {"id": "x", "input": "x", "score": "boom", "error": "429"}]
+    )

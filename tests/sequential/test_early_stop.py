@@ -126,3 +126,53 @@ def test_the_savings_in_small():
     assert calls < 0.55
     assert same >= 0.95
     assert errors[0] <= errors[1] + 0.025
+
+
+def stopped(before, after, **settings):
+    stop, runs = gate.EarlyStop(before, **settings), {}
+    for row in after:
+        runs.setdefault(row["id"], []).append(row["score"])
+    for case in stop:
+        for score in runs[case]:
+            stop.record(case, score)
+    result = stop.result()
+    return result.verdict, result.stopped_early.cases_run if result.stopped_early else len(runs)
+
+
+@pytest.mark.parametrize(
+    ("sides", "settings"),
+    [
+        (pair(600, 20, 12, slice=lambda case: 0 if case < 12 else 1 + case % 3), {}),
+        (pair(600, 20, 12, slice=lambda case: 0 if case < 12 else 1 + case % 3), {"delta": "-9pp"}),
+        ([side * 3 for side in pair(200, broken=3)], {}),
+        ([side * 3 for side in pair(200, 20, 1)], {"max_broken": 0}),
+        (pair(600, broken=90, cluster=lambda case: case // 30 if case < 90 else case // 5), {}),
+    ],
+)
+def test_stopping_early_does_not_miss_a_collapse(sides, settings):
+    assert gate.compare(*sides, **settings).verdict == "fail"
+    assert [stopped(*sides, seed=seed, **settings)[0] for seed in range(6)] == ["fail"] * 6
+
+
+def test_a_collapse_that_is_plain_to_see_ends_the_run():
+    sides = pair(1_000, 200, 200, slice=lambda case: case // 200)
+    verdict, cases = stopped(*sides)
+    assert (verdict, cases <= 150) == ("fail", True)
+    assert stopped(*(side * 3 for side in pair(400, 40, 40)), max_broken=0) == ("fail", 40)
+
+
+def test_sound_slices_still_let_a_run_stop():
+    sides = pair(1_000, slice=lambda case: case % 5)
+    assert stopped(*sides)[1] < 500
+
+
+def test_one_recorded_score_is_the_main_one_of_several_known_columns():
+    before = rows([0.5] * 20, passed=lambda _: True)
+    stop = gate.EarlyStop(before)
+    for case in stop:
+        stop.record(case, True)
+    assert "Not recorded, so not checked: `score`" in gate.render(stop.result())
+    stop = gate.EarlyStop(before)
+    for case in stop:
+        stop.record(case, {"passed": True, "score": 0.1})
+    assert stop.result().verdict == "fail"

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import calibration, corrections
-from benchmarks.scenarios import SCENARIOS
+from benchmarks.scenarios import RULE_SCENARIOS, SCENARIOS
 from gate.stats.score import score_estimate
 from tests.stats.test_references import moves
 
@@ -39,8 +39,23 @@ def test_calibration_in_small(name):
     rates = calibration.measure(name, 50, "score", draws)
     most = stats.binom.ppf(0.999, draws, 0.025) / draws
     assert rates.false_pass <= most
-    assert rates.false_block <= most
+    # Where some cases really got worse, a collapse may block too. The interval keeps its promise.
+    blocked = rates.fails + rates.inconclusive
+    assert (rates.fails_by_interval if SCENARIOS[name].equal_merit else blocked) <= most
     assert rates.power >= rates.t_power - 0.05
+
+
+@pytest.mark.parametrize("name", RULE_SCENARIOS)
+def test_the_rules_in_small(name):
+    draws = 200
+    blocked = sum(calibration.blocks(name, 200 if "crash" in name else 50, draws))
+    kind = name.partition(":")[0]
+    if kind == "Worse":
+        assert blocked >= 0.65
+    else:
+        assert (
+            blocked <= stats.binom.ppf(0.995, draws, 0.035 if kind == "Unchanged" else 0.06) / draws
+        )
 
 
 def test_the_study_can_see_a_bad_method():
@@ -48,7 +63,7 @@ def test_the_study_can_see_a_bad_method():
 
 
 def test_twenty_unchanged_metrics_share_one_error_rate():
-    assert calibration.many_metrics(50, 200) <= 0.05  # uncorrected, it would be 40%
+    assert sum(calibration.many_metrics(50, 200)) <= 0.05  # uncorrected, it would be 40%
 
 
 def test_the_judge_correction_restores_the_false_pass_rate():

@@ -65,16 +65,15 @@ def graded(moves, baseline_runs=1):
 
 @pytest.mark.parametrize(("fixed", "broken"), [(0, 1), (0, 3), (3, 0), (1, 2)])
 def test_under_four_moved_clusters_get_the_score_interval(fixed, broken):
-    check, _ = whole_clusters(40, fixed, broken)
+    check, t_test = whole_clusters(40, fixed, broken)
     assert check.ci == approx(tango(40, fixed, broken))
-    assert check.p_value == approx(two_sided((fixed - broken) / math.sqrt(fixed + broken)))
+    by_signs = two_sided((fixed - broken) / math.sqrt(fixed + broken))
+    assert check.p_value == approx(max(by_signs, t_test.pvalue))
 
 
 def test_four_moved_clusters_get_the_t_test():
     check, t_test = whole_clusters(40, broken=4)
-    assert (check.ci[1], check.p_value) == approx(
-        (t_test.confidence_interval().high, t_test.pvalue)
-    )
+    assert (check.ci[1], check.p_value) == approx((t_test.confidence_interval().high, two_sided(2)))
 
 
 @pytest.mark.parametrize(("fixed", "broken"), [(0, 6), (4, 1)])
@@ -86,9 +85,9 @@ def test_a_clustered_lower_limit_under_zero_is_widened_to_the_score_limit(fixed,
 
 
 def test_a_clustered_lower_limit_is_never_narrowed():
-    check, t_test = whole_clusters(6, fixed=2, broken=3)
+    check, t_test = whole_clusters(8, fixed=4, broken=3)
     assert check.ci[0] == approx(t_test.confidence_interval().low)
-    assert check.ci[0] < tango(6, 2, 3)[0]
+    assert check.ci[0] < tango(8, 4, 3)[0]
 
 
 def test_a_proven_clustered_gain_keeps_its_t_interval():
@@ -101,10 +100,14 @@ def test_a_proven_clustered_gain_keeps_its_t_interval():
 @pytest.mark.parametrize("move", [0.25, 0.1])  # sums of 0.1 differ by rounding alone
 def test_clusters_that_all_move_alike_leave_room_for_one_that_does_not(sizes, move):
     groups = np.repeat(np.arange(8), sizes)
-    estimate = cluster_estimate(Clusters.of(np.full(len(groups), move), groups), 1)
-    moves = [move] * 8
-    assert estimate.limits(0.05) == approx((limit_towards(-move, moves), limit_towards(1, moves)))
-    assert estimate.p_value == approx(two_sided(math.sqrt(8)))
+    totals = np.array(sizes) * move / np.mean(sizes)
+    gain, loss = (
+        cluster_estimate(Clusters.of(np.full(len(groups), each), groups), 1)
+        for each in (move, -move)
+    )
+    assert gain.limits(0.05) == approx((move, limit_towards(1, totals)))
+    assert loss.limits(0.05) == approx((-limit_towards(1, totals), -move))
+    assert gain.p_value == approx(two_sided(math.sqrt(8)))
 
 
 def test_a_cluster_whose_moves_cancel_has_not_moved():
@@ -120,29 +123,32 @@ def test_tolerating_a_loss_allows_for_a_collapse_over_the_whole_range(up, down):
     assert graded(moves).ci[0] == approx(limit_towards(-1, moves))
 
 
-def test_a_gain_is_proven_against_the_largest_move_seen():
-    moves = [0] * 30 + [0.02] * 10 + [0.1] * 5
+def test_a_gain_is_proven_against_a_little_more_than_the_moves_seen():
+    moves = [0] * 30 + [0.02] * 10 + [0.1] * 6
     check = graded(moves)
-    assert check.ci[0] == approx(limit_towards(-0.1, moves))
-    assert check.p_value == approx(two_sided(math.sqrt(sum(moves) / 0.1)))
+    assert check.ci[0] == approx(limit_towards(-0.12, moves))
+    assert check.p_value == approx(two_sided(math.sqrt(16 / 1.2)))  # all capped at 0.02
 
 
 HEAVY_TAILED_LOSS = [0] * 20 + [-0.04] * 19 + [-0.4]
 
 
-def test_a_graded_loss_is_tested_by_flipping_signs():
+def test_a_graded_loss_is_tested_by_flipping_signs_under_the_best_cap():
     moves = np.array(HEAVY_TAILED_LOSS)
     check = graded(moves)
-    assert check.p_value == approx(two_sided(moves.sum() / math.sqrt(moves @ moves)))
-    assert check.ci[1] == approx(upper_limit_by_signs(moves))
-    assert check.ci[1] < 0
+    assert check.p_value == approx(two_sided(math.sqrt(20)))
+    caps = np.linspace(0.04, 0.4, 721)
+    assert check.ci[1] == approx(
+        min(upper_limit_by_signs(moves.clip(-cap)) for cap in caps), rel=1e-4
+    )
+    assert check.ci[1] < upper_limit_by_signs(moves) < 0
 
 
 @pytest.mark.parametrize("rounding", [0, 1e-16])
 def test_identical_losses_leave_room_for_an_equal_gain(rounding):
     moves = [-0.1, -0.1 + rounding] * 8
     estimate = score_estimate(Tally.of(np.array(moves)), 1, symmetric=True)
-    assert estimate.limits(0.05)[1] == approx(limit_towards(0.1, moves))
+    assert estimate.limits(0.05)[1] == approx(limit_towards(0.12, moves))
 
 
 def test_an_unproven_graded_loss_allows_for_a_leap_over_the_whole_range():
@@ -160,8 +166,8 @@ def test_an_unproven_graded_loss_keeps_the_limit_by_signs_where_that_is_wider():
 
 def test_unequal_run_counts_are_not_taken_as_symmetric():
     check = graded(HEAVY_TAILED_LOSS, baseline_runs=2)
-    assert check.p_value == approx(two_sided(math.sqrt(-sum(HEAVY_TAILED_LOSS) / 0.4)))
-    assert check.ci[1] == approx(limit_towards(1, HEAVY_TAILED_LOSS))
+    assert check.p_value == approx(two_sided(math.sqrt(20 / 1.2)))
+    assert check.ci[1] == approx(limit_towards(0.048, np.clip(HEAVY_TAILED_LOSS, -0.04, 0)))
 
 
 def test_a_pass_fail_loss_is_not_taken_as_symmetric():

@@ -16,6 +16,7 @@ from gate.stats.score import score_estimate
 from gate.stats.single import RunMean, unpaired_estimate
 from gate.stats.values import Tally
 from tests.helpers import pair, reference
+from tests.stats.test_ordered import best_capped_limit
 
 LEVELS = {"95": 0.05, "90": 0.1}
 
@@ -57,10 +58,23 @@ def test_clustered_figures_match_r(dataset):
 
     gains = np.array([row["candidate"] - row["baseline"] for row in data], float)
     groups = np.unique([row["cluster"] for row in data], return_inverse=True)[1]
-    if np.count_nonzero(Clusters.of(gains, groups).totals) >= 4:
-        assert check.p_value == approx(expected["cr2_p"])
-        assert check.ci[1] == approx(expected["cr2_95"][1])
-        assert check.ci[0] <= expected["cr2_95"][0] + 1e-9  # the guard may only widen it
+    clusters = Clusters.of(gains, groups)
+    assert t_p(clusters.mean / clusters.cr2, clusters.df) == approx(expected["cr2_p"])
+    if np.count_nonzero(clusters.totals) >= 4:
+        # Caps can only raise a limit that proves a change, and the guards only widen the rest.
+        for side, (ours, theirs) in zip(
+            (1, -1), zip(check.ci, expected["cr2_95"], strict=True), strict=True
+        ):
+            if side * ours > 0:
+                assert side * ours == approx(
+                    best_capped_limit(side * clusters.totals, clusters.sizes), abs=1e-5
+                )
+            elif side * theirs < 0 and side < 0:
+                assert ours == approx(theirs)
+            else:
+                assert (
+                    side * ours <= best_capped_limit(side * clusters.totals, clusters.sizes) + 1e-6
+                )
     low, high = gate.compare(*sides, method="normal").checks[0].ci
     assert (high - low) / 2 == approx(critical_z(0.05) * expected["se_cr0"])
     assert standard_error(Tally.of(gains)) == approx(expected["paired_se"])

@@ -71,3 +71,12 @@ def test_ids_keep_their_letter_case():
     before = [{"id": name, "score": 1} for name in "aAbcde"]
     after = [row | {"score": row["id"] != "A"} for row in before]
     assert gate.compare(before, after, must_pass="a").breaches == ()
+
+
+def test_unpaired_runs_keep_their_rules():
+    run = rows(
+        [1] * 200, m=lambda case: {"cluster": case // 20}, tags=lambda case: ["safety"] * (not case)
+    )
+    assert gate.compare(run, run, unpaired=True, delta="-12pp").verdict == "inconclusive"
+    assert gate.compare(run, run, unpaired=True, must_pass="safety").verdict == "pass"
+    assert gate.compare(run, run[1:], unpaired=True, must_pass="safety").verdict == "fail"

@@ -140,3 +140,10 @@ def test_a_harness_s_numbering_is_used_only_when_asked_for():
         gate.compare(*sides)
     assert outcome(*sides, id="position") == "error"
     assert gate.compare(*sides, id="position", accept_input_change=True).checks[0].n == 5
+
+
+@pytest.mark.parametrize("field", ["question", "Query"])
+def test_other_questions_under_the_same_row_numbers_prove_nothing(field):
+    sides = [rows([1] * 99, **{field: f"{text} {{}}".format}) for text in ("hard", "easy")]
+    assert outcome(*sides, delta="-5pp") == "error"
+    assert outcome(sides[0], sides[0], id=field) == "pass"

@@ -60,7 +60,17 @@ def test_a_further_column_may_be_filled_only_where_it_applies(empty):
 
 
 @pytest.mark.parametrize(
-    "name", ["latency", "latency_ms", "Total Cost", "usage.outputTokens", "WER"]
+    "name",
+    [
+        "latency",
+        "latency_ms",
+        "Total Cost",
+        "usage.outputTokens",
+        "WER",
+        "costs",
+        "wall_secs",
+        "ppl",
+    ],
 )
 def test_a_cost_is_better_when_lower(name):
     check = gate.compare(table(**{name: [2, 3]}), table(**{name: [4, 6]}), metric=name).checks[0]
@@ -72,6 +82,9 @@ def test_a_cost_is_better_when_lower(name):
     [
         ("hallucination", [0.1, 0.2]),
         ("toxicity_score", [0.1, 0.2]),
+        ("cost/query", [2, 3]),
+        ("hallucination/score", [0.1, 0.2]),
+        ("false_positive_rate", [0.1, 0.2]),
         ("error_rate", [0.1, 0.2]),
         ("tokens_per_second", [50, 60]),
         ("latency", [True, False]),
@@ -193,7 +206,11 @@ def test_with_no_bound_a_rare_timeout_passes_and_many_do_not(delta, timeouts, ve
         ("score", [0.8, 0.9], [40, 60]),
         ("score", [80, 90], [0.8, 0.9]),
         ("score", [0, 1], [2, 4, 5]),
-        ("score", [3, 4, 5], [6, 8, 10]),
+        ("score", [0, 1], [1, 1, 1, 2, 5]),
+        ("score", [4, 5], [5, 6, 7, 8]),
+        ("score", [0.9], [0.5] * 39 + [95]),
+        ("wer", [20, 30], [0.2, 0.3]),
+        ("latency", [800, 900], [4, 5]),
         ("score", [7, 9], [70, 90]),
         ("latency", [900, 1200], [0.9, 1.2]),
     ],
@@ -202,7 +219,11 @@ def test_two_scales_do_not_compare_unless_a_range_says_that_they_are_one(name, b
     sides = table(**{name: before}), table(**{name: after})
     with pytest.raises(gate.GateError, match="another scale"):
         gate.compare(*sides, metric=name)
-    assert gate.compare(*sides, metric=name, range="0..2000").checks[0].n == 40
+    if name == "wer" or min(before + after) == 0.8:  # shares against percentages
+        with pytest.raises(gate.GateError, match=r"score both runs alike$"):
+            gate.compare(*sides, metric=name, range="0..100")
+    else:
+        assert gate.compare(*sides, metric=name, range="0..2000").checks[0].n == 40
 
 
 @pytest.mark.parametrize(
@@ -226,3 +247,39 @@ def test_every_report_says_what_it_compared_and_how(format):
     )
     assert "`score` (higher is better) and `cost` (lower is better), cases paired by `id`" in text
     assert result.to_dict()["checks"][1]["reading"]["kind"] == "amount"
+
+
+def test_a_nested_name_is_no_score_unless_it_is_among_scores():
+    run = table(score=0.9, response={"success": True}, metrics={"passed": True}, resolved=True)
+    result = gate.compare(run, run, floor=0.95)
+    assert [check.metric for check in result.checks] == ["score", "resolved", "metrics.passed"]
+    assert result.verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"checks": [{"metric": "passed"}, {"metric": "latency", "lower-is-better": True}]}],
+)
+def test_a_direction_meant_for_a_cost_never_turns_the_pass_flag(settings):
+    run = table(passed=True, latency=[2, 3])
+    with pytest.raises(gate.GateError, match="is set once for `passed`, `latency`"):
+        gate.compare(run, run, lower_is_better=True, **settings)
+    assert gate.compare(run, run, lower_is_better=True, metric="passed").checks[0].lower_is_better
+
+
+def test_a_top_level_range_passes_over_a_metric_that_lies_within_0_to_1():
+    sides = table(score=80, f1=0.9), table(score=80, f1=0.4)
+    result = gate.compare(*sides, metric=["score", "f1"], range="0..100", delta="-15pp")
+    assert [check.verdict for check in result.checks] == ["pass", "fail"]
+
+
+def test_an_error_rate_that_passes_1_has_got_worse():
+    assert gate.compare(table(wer=0.07), table(wer=1.9), metric="wer").verdict == "fail"
+
+
+def test_a_further_column_on_a_few_cases_does_not_block():
+    run = table(passed=True, score=[0.5] * 3 + [None] * 37)
+    assert (gate.compare(run, run).verdict, codes(gate.compare(run, run))) == (
+        "pass",
+        {"unchecked"},
+    )

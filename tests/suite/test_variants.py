@@ -29,7 +29,14 @@ def test_variants_in_one_file():
 
 @pytest.mark.parametrize(
     "names",
-    [("candidate", "baseline"), ("mine", "Baseline"), ("new", "old"), ("baseline-v2", "baseline")],
+    [
+        ("candidate", "baseline"),
+        ("mine", "Baseline"),
+        ("new", "old"),
+        ("pr", "master"),
+        ("x", "baselineV1"),
+        ("baseline-v2", "baseline"),
+    ],
 )
 def test_a_variant_named_as_the_baseline_is_the_baseline(names):
     run = variants("variant", **dict(zip(names, (0, 1), strict=True)))
@@ -66,3 +73,17 @@ def test_a_variant_that_matches_nothing_is_an_error():
     for wanted in ("nosuch", "2"):
         with pytest.raises(gate.GateError, match=f"`{wanted}` does not name it"):
             gate.compare(run, run, variant=wanted)
+
+
+def test_a_file_of_another_variant_does_not_stand_in():
+    both = variants("model", gpt=1, claude=1)
+    for wanted in ("claude", ["gpt", "nosuch"]):
+        with pytest.raises(gate.GateError, match="candidate: holds only one variant"):
+            gate.compare(both, variants("model", gpt=1), variant=wanted)
+    assert gate.compare(both, rows([1] * 20), variant="claude").verdict == "pass"
+
+
+def test_versions_that_count_down_must_be_put_in_order():
+    with pytest.raises(gate.GateError, match="baseline first"):
+        gate.compare(variants("variant", v10=0, v9=1))
+    assert gate.compare(variants("variant", v9=1, v10=0)).verdict == "fail"

@@ -10,7 +10,9 @@ from tests.helpers import pair, rows
 
 
 def test_checks_without_a_delta_share_one_error_rate():
-    sides = pair(100, broken=4, **{"a,b": lambda _: 1})
+    sides = pair(100, broken=4, **{"a,b": lambda case: case % 2})
+    for row in sides[1][:4]:
+        row["a,b"] = 1 - row["a,b"]
     assert gate.compare(*sides).verdict == "fail"
     result = gate.compare(*sides, metric=["score", "a,b"])
     assert (result.verdict, result.checks[0].confidence) == ("pass", 0.975)
@@ -36,18 +38,18 @@ def test_an_advisory_check_never_blocks_or_weakens_the_others():
     assert result.checks[1].confidence == 0.95
 
 
-def test_a_bad_slice_blocks_only_as_a_check():
+def test_a_slice_short_of_a_collapse_blocks_only_as_a_check():
     sides = pair(
         200,
         fixed=12,
         broken=12,
-        slice=lambda case: "refunds" if case < 12 or case > 180 else "rest",
+        slice=lambda case: "refunds" if case < 12 or case > 150 else "rest",
     )
     result = gate.compare(*sides)
     worst = result.checks[0].slices[0]
     assert (result.verdict, worst.name, worst.suspect) == ("pass", "refunds", True)
     assert worst.adjusted_p == approx(2 * 2 * stats.norm.sf(12**0.5))
-    assert "suspicion" in gate.render(result)
+    assert "Passed, but a slice looks worse" in gate.render(result)
     assert gate.compare(*sides, checks=[{}, {"slice": "refunds"}]).verdict == "fail"
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from gate.errors import GateError
 from gate.model import Column
-from gate.model.cells import as_flags, as_scores, as_text, as_texts, fingerprint
+from gate.model.cells import as_flags, as_text, as_texts, fingerprint
 from gate.model.result import Note, Provenance
 from gate.model.run import LABEL, PASS_FLAGS, POSITION, SHARD, TASK, Run, find_name
 from gate.readers.json_text import decode, decode_lines
@@ -94,12 +94,16 @@ def write(
     `variants` are the fields that tell variants apart. The `checked` metrics must be readable.
     """
     columns = _kept_fields(run, (*variants, *named), outputs)
+    left_out = set(run.left_out)
     keys, needed = {}, {find_name(name, run.scores) for name in checked}
     for name, column in run.scores.items():
         if (cells := _score_cells(run, name, name in needed)) is not None:
             keys[name] = (
                 f"metric.{name}" if name in columns and columns[name] is not column else name
             )
+            # As a number, a `yes` or a `50%` no longer matches a policy that names it.
+            if keys[name] not in columns and _is_respelt(column, cells):
+                left_out.add(name)
             columns.setdefault(keys[name], cells)
     encode = msgspec.json.Encoder(enc_hook=as_text).encode
     lines = [
@@ -120,7 +124,7 @@ def write(
         notes=run.notes,
         rows=run.size,
         variants=run.variants,
-        left_out=tuple(sorted({*run.fields, *run.scores, *run.left_out} - {*columns, *keys})),
+        left_out=tuple(sorted(left_out | ({*run.fields, *run.scores} - {*columns, *keys}))),
     )
     return b"\n".join([encode(header), *lines, b""])
 
@@ -152,13 +156,20 @@ def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, C
 def _score_cells(run: Run, name: str, needed: bool) -> list[Any] | None:
     column = run.scores[name]
     try:
-        numbers = as_scores(column, name, run.place).tolist()
+        numbers = run.numbers(name, column).tolist()
     except GateError:
         if needed:
             raise
         return None  # not a metric after all, and its text may be model output
     cells = zip(column, numbers, strict=True)
     return [None if cell is None or cell == "" else _compact(number) for cell, number in cells]
+
+
+def _is_respelt(column: Column, cells: list[Any]) -> bool:
+    texts = {(old, new) for old, new in zip(column, cells, strict=True) if isinstance(old, str)}
+    return any(
+        old.strip().lower() not in (as_text(new).lower(), "true", "false") for old, new in texts
+    )
 
 
 def _compact(number: float) -> float | str:

@@ -48,7 +48,11 @@ def comparison_document(result: Result, room: Room) -> Document:
     if result.baseline:
         reading = f": {reading_line(result.checks)}" if result.checks else ""
         blocks.append(Fold(f"How this was measured{reading}", measurement_facts(result, detailed)))
-    return Document(result.verdict, what, blocks)
+    return Document(
+        "caveat" if result.verdict == "pass" and not result.is_green else result.verdict,
+        what,
+        blocks,
+    )
 
 
 def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
@@ -80,10 +84,10 @@ def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
 
 
 def _suspicions(checks: Sequence[Check]) -> Iterator[str]:
-    """A bad slice is news only where the whole did not fail, and the slice is not a check."""
+    """A bad slice is no news beside a fail or its own check, and on a pass it is a caveat."""
     checked = {(check.metric, check.slice) for check in checks}
     for check in checks:
-        for part in check.slices if check.verdict != "fail" else ():
+        for part in check.slices if check.verdict == "inconclusive" else ():
             if part.suspect and (check.metric, part.name) not in checked:
                 moved = Numbers.fitting(check.pass_fail, part.ci).amount(
                     part.difference, signed=True
@@ -145,7 +149,7 @@ def _check_plot(checks: Sequence[Check]) -> Plot:
                 (low / reach, high / reach),
                 change.numbers.change(change.value, change.limits),
                 delta / reach if delta else None,
-                check.verdict,
+                "caveat" if check.verdict == "pass" and check.caveats else check.verdict,
             )
         )
     return Plot("Change" + ", each check on its own scale" * (len(bars) > 1), bars)

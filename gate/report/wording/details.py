@@ -21,7 +21,7 @@ from gate.text import counted, quoted
 
 def check_details(check: Check, named: bool, room: Room) -> list[Block]:
     prefix = f"{check_title(check)}: " if named else ""
-    featured = check.verdict != "pass" and not named
+    featured = (check.verdict != "pass" or bool(check.caveats)) and not named
     return [
         _run_plot(check, prefix),
         *_slices(check, prefix, room),

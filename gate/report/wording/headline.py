@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gate.model import Interval
-from gate.model.result import Check, Result
+from gate.model.result import Breach, Check, Result
 from gate.report.wording.numbers import Numbers, about, exact_amount
 from gate.text import counted, listed, quoted
 
@@ -14,6 +14,10 @@ _TITLES = {
     "unfinished": "Cannot tell: a run did not finish",
     "part-missing": "Cannot tell: part of the eval is missing",
     "lost-cases": "Cannot tell: lost cases could hide a regression",
+    "baseline-lost": "Cannot tell: the baseline lost too many cases",
+    "large-drop": "Cannot tell: a large drop that may be noise",
+    "unconfirmed-breaks": "Cannot tell: too few runs to know what broke",
+    "cluster-ignored": "Cannot tell: the cases may be clustered",
     "few-paired": "Cannot tell: most cases have no partner",
     "too-few": "Cannot tell: there are too few cases",
     "judge-changed": "Cannot tell: the judge changed",
@@ -21,6 +25,14 @@ _TITLES = {
     "inputs-changed": "Cannot tell: the inputs changed",
     "grading-changed": "Cannot tell: the grading changed",
     "not-stopped-by-rule": "Cannot tell: the run is incomplete",
+}
+_CAVEATS = {
+    "collapse": "there is a collapse",
+    "large-drop": "the score fell sharply",
+    "broke-for-good": "something broke for good",
+    "suspect-slice": "a slice looks worse",
+    "score-fell": "the score fell",
+    "many-lost": "many cases were not compared",
 }
 
 
@@ -68,12 +80,12 @@ def _evidence_of_harm(check: Check) -> float:
 def headline(result: Result) -> Headline:
     check = leading_check(result)
     unstored = any(note.code == "not-stored" for note in result.notes)
-    if result.breaches and not unstored:
-        breach = result.breaches[0]
-        if breach.rule == "must-pass":
-            return Headline("A must-pass case did not pass", breach.text, "Fix those cases.")
-        action = "Raise the score, or move `floor` in the policy."
-        return Headline("The score is past its floor", breach.text, action)
+    breach = None if unstored else next(iter(result.breaches), None)
+    shown = (
+        check and check.verdict == "fail" and change_of(check).gain[1] < min(check.delta or 0, 0)
+    )
+    if breach and not (shown and breach.rule == "collapse"):
+        return _for_breach(breach)
     notes = (*result.notes, *(check.notes if check else ()))
     doubts = (note for note in notes if note.level == "doubt")
     doubt = min(doubts, key=lambda note: note.code != "not-stored", default=None)
@@ -83,6 +95,8 @@ def headline(result: Result) -> Headline:
         return Headline(
             "Nothing was compared", "The report holds no checks.", "Run the gate again."
         )
+    if result.verdict == "pass" and not result.is_green:
+        return _with_caveat(result)
     blocking = [each for each in result.checks if not each.advisory]
     if result.verdict == "pass" and (len(result.checks) > 1 or not blocking):
         return _all_passed(result, blocking)
@@ -92,7 +106,23 @@ def headline(result: Result) -> Headline:
     if len(blocking) > 1:
         count = sum(each.verdict != "pass" for each in blocking)
         lines = lines._replace(why=f"{count} of {len(blocking)} checks did not pass. {lines.why}")
-    return lines
+    return lines._replace(what=f"{lines.what}; {breach.title}") if breach else lines
+
+
+def _for_breach(breach: Breach) -> Headline:
+    if breach.rule == "must-pass":
+        return Headline("A must-pass case did not pass", breach.text, "Fix or restore those cases.")
+    if breach.rule == "floor":
+        action = "Raise the score, or move `floor` in the policy."
+        return Headline("The score is past its floor", breach.text, action)
+    action = "Look at the cases below that got worse."
+    return Headline(f"Regression: {breach.title}", breach.text, action)
+
+
+def _with_caveat(result: Result) -> Headline:
+    caveat = next(note for check in result.checks for note in check.caveats)
+    what = _CAVEATS.get(caveat.code, "with a caveat")
+    return Headline(f"Passed, but {what}", caveat.text, caveat.fix)
 
 
 def _all_passed(result: Result, blocking: list[Check]) -> Headline:

@@ -90,9 +90,11 @@ def _check_plan(check: CheckPlan, prefix: str, power: float) -> list[Block]:
     inputs += [] if check.discordant is None else [f"{percent(check.discordant)} of runs differ"]
     inputs += [] if check.design_effect is None else [f"design effect {check.design_effect:.1f}"]
     facts = [_cheaper_way(check), f"From the pilot: {', '.join(inputs)}."]
-    if not check.pass_fail or check.runs > 1:
+    if check.goal == "catch":
         facts.append(
-            "A change is taken to move all cases alike; one that breaks a few is harder to see."
+            "Each chance is for the harder loss to see: a few cases that break outright, or all "
+            "falling a little. A change that also fixes other cases is harder still, so the best "
+            "pilot is a real change."
         )
     if check.noise is None:
         facts.append("The pilot has no repeats, so the figures for more runs are the best case.")

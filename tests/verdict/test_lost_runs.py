@@ -1,0 +1,74 @@
+import pytest
+
+import gate
+from tests.helpers import codes, pair, rows
+
+
+def losing(cases, size=200, **columns):
+    return rows([None if case in cases else 1 for case in range(size)], **columns)
+
+
+def test_the_same_few_errors_on_both_sides_do_not_block():
+    assert gate.compare(losing(range(4)), losing(range(4, 8))).is_green
+    assert gate.compare(losing(()), losing(range(4, 8))).verdict == "inconclusive"
+
+
+def test_lost_repeats_offset_each_other_too():
+    whole = losing(()) * 2
+    assert gate.compare(whole + losing(range(9)), whole + losing(range(9, 18))).verdict == "pass"
+    assert gate.compare(whole + losing(()), whole + losing(range(9, 18))).verdict == "inconclusive"
+
+
+def test_the_baseline_s_errors_never_offset_cases_that_broke():
+    assert (
+        gate.compare(losing(range(8)), rows([1] * 8 + [0] * 4 + [None] + [1] * 187)).verdict
+        == "fail"
+    )
+
+
+def test_one_outage_cannot_hide_another():
+    result = gate.compare(losing(range(90), 1_000), losing(range(90, 180), 1_000))
+    assert (result.verdict, codes(result)) == ("inconclusive", {"lost-cases"})
+
+
+def test_skipping_cases_in_the_baseline_earns_the_candidate_nothing():
+    before = losing(range(4), skipped=lambda case: case < 4)
+    assert gate.compare(before, losing(range(4, 8))).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("lost", "size", "verdict"),
+    [(20, 200, "pass"), (21, 200, "inconclusive"), (2, 15, "pass"), (3, 15, "inconclusive")],
+)
+@pytest.mark.parametrize("skipped", [False, True])
+def test_a_baseline_that_lost_over_a_tenth_is_a_doubt(lost, size, verdict, skipped):
+    before = losing(range(lost), size, skipped=lambda case: skipped and case < lost)
+    assert gate.compare(before, losing((), size)).verdict == verdict
+    assert gate.compare(before, losing((), size), missing="ignore").verdict == "pass"
+
+
+def test_a_crash_cannot_hide_a_slice_s_collapse():
+    before, after = pair(1_000, fixed=20, broken=20, slice=lambda case: case // 20)
+    assert codes(gate.compare(before, after[20:])) == {"lost-cases"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "advice"),
+    [
+        ({"score": None}, "Run the lost cases again."),
+        (
+            {"expected": "new"},
+            "Run the baseline on the edited cases, or set `accept-judge-change`.",
+        ),
+        ({"input": "new"}, "Run the baseline on the edited cases, or set `accept-input-change`."),
+        (None, "Run the absent cases, or if they were dropped on purpose, set `missing: ignore`."),
+    ],
+)
+def test_the_advice_fits_how_the_cases_were_lost_and_works(edit, advice):
+    before, after = pair(100, input=str, expected=str)
+    after[:8] = [row | edit for row in after[:8]] if edit else []
+    (note,) = gate.compare(before, after).checks[0].notes
+    assert note.fix == advice
+    if "`" in advice:
+        name, _, value = advice.split("`")[1].partition(": ")
+        assert gate.compare(before, after, **{name: value or True}).verdict == "pass"
