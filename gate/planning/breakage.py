@@ -81,9 +81,13 @@ class Breakage(Struct, frozen=True, kw_only=True):
         by_total = normal_cdf((loss - needed) / error) if error else float(loss > needed)
         return max(by_total, self._by_cases(broken, cases, runs))
 
+    def sees_single_cases(self, runs: int) -> bool:
+        """Whether cases that break for good block, and the pilot's repeats can say how often."""
+        return self.rules and collapse.FEWEST_RUNS <= self.pilot_runs <= runs
+
     def _by_cases(self, broken: int, cases: int, runs: int) -> float:
         """Return the chance that enough cases break for good and none leaps."""
-        if not self.rules or not collapse.FEWEST_RUNS <= self.pilot_runs <= runs:
+        if not self.sees_single_cases(runs):
             return 0.0
         share, fewest = self.steady, collapse.FEWEST_BROKEN
         by_chance, count = self.breaks * cases, broken

@@ -89,7 +89,8 @@ def _plan_check(
 
     def only_breaks(runs: int) -> bool:
         """A pass/fail case that never varies cannot fall by a little."""
-        return bool(breakage and pairs.scale.pass_fail and not spread.noise and runs > 1)
+        steady = pairs.scale.pass_fail and not spread.noise
+        return bool(breakage and steady and breakage.sees_single_cases(runs))
 
     def chance(gain: float, cases: int, runs: int) -> float:
         """Return the chance to clear the delta, or without one to be blocked."""
