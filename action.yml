@@ -31,7 +31,7 @@ inputs:
   cluster:
     description: The field that groups related cases, or none
   slice:
-    description: A field to break the result down by, or none. One to a line
+    description: A further field to break the result down by, or none. One to a line
   variant:
     description: Which prompt or model in a file of several, by name or number. Baseline first. One to a line
   missing:

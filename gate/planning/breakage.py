@@ -17,11 +17,11 @@ from gate.verdict import collapse
 class Breakage(Struct, frozen=True, kw_only=True):
     spread: Spread
     own_change: float  # the part of the pilot's variance that was its net change
-    # Of the cases that are not already at the worst: how far they could fall, the variance of that,
-    # and the share that would then have broken for good.
+    # What breaks is a case, or a whole cluster: how far one can fall in all, and its variance.
     height: float
     height_variance: float
-    steady: float
+    case_height: float  # how far a case falls, weighted by that fall
+    steady: float  # the share of cases that would have broken for good
     rules: bool  # whether a collapse blocks
     pilot_runs: int
     leaps: float  # the share of cases that gain enough to excuse the broken ones
@@ -36,15 +36,18 @@ class Breakage(Struct, frozen=True, kw_only=True):
             return None
         # A harmless change moves cases either way alike, and a calm pilot may have been lucky.
         sizes, unseen = np.abs(sample.gains) / scale.span, float(spread.variance(1) > 0)
-        heights = heights[heights > 0]
+        groups = sample.candidate.groups
+        totals = heights if groups is None else np.bincount(groups, heights)
+        heights, totals = heights[heights > 0], totals[totals > 0]
         # A pilot's own clear loss or gain is not noise that the next change would have as well.
         error = math.sqrt(sample.gains.var() * spread.unit_size / len(sizes))
         net = max(abs(float(sample.gains.mean())) - 2 * error, 0)
         return cls(
             spread=spread,
             own_change=net * scale.span * float(sizes @ sizes / (sizes.sum() or 1)),
-            height=float(heights.mean()),
-            height_variance=float(heights.var()),
+            height=float(totals.mean()),
+            height_variance=float(totals.var()),
+            case_height=float(heights @ heights / heights.sum()),
             steady=float((heights >= (collapse.CASE_DROP - 1e-9) * scale.span).mean()),
             rules=rules,
             pilot_runs=int(np.median(np.minimum(sample.baseline.runs, sample.candidate.runs))),
@@ -54,9 +57,10 @@ class Breakage(Struct, frozen=True, kw_only=True):
 
     def chance(self, drop: float, cases: int, runs: int) -> float:
         """Return the lesser chance: with just the number of breaks that make the drop, or about."""
-        expected = min(cases * drop / self.height, cases)
+        units = math.ceil(cases / self.spread.unit_size)
+        expected = min(cases * drop / self.height, units)
         width = 4 * math.sqrt(expected) + 3
-        low, high = int(max(expected - width, 0)), int(min(expected + width, cases))
+        low, high = int(max(expected - width, 0)), int(min(expected + width, units))
         counts = range(low, high + 1, 1 + (high - low) // 20)
         logs = [k * math.log(expected or 1e-300) - math.lgamma(k + 1) for k in counts]
         weights = np.exp(np.array(logs) - max(logs))
@@ -64,22 +68,22 @@ class Breakage(Struct, frozen=True, kw_only=True):
         return min(about, self._given(round(expected), cases, runs))
 
     def _given(self, broken: int, cases: int, runs: int) -> float:
-        """Return the chance of a block if just so many cases break."""
+        """Return the chance of a block if just so many cases or clusters break."""
         spread = self.spread
         noise = max(spread.variance(runs) * spread.unit_size - self.own_change, 0) * cases
         loss, squares = broken * self.height, broken * (self.height_variance + self.height**2)
         units = cases / spread.unit_size
-        # The interval's test reads the squares of whole clusters' totals.
-        of_units = noise + squares + (spread.unit_size - 1) * loss**2 / cases
-        of_units *= units / max(units - spread.surcharge, 1e-9)
+        of_units = (noise + squares) * units / max(units - spread.surcharge, 1e-9)
         needed = critical_z(spread.alpha) * math.sqrt(of_units)
         if self.rules:
-            of_cases = -normal_quantile(collapse.SUITE_P) * math.sqrt(noise + squares)
+            of_cases = -normal_quantile(collapse.SUITE_P) * math.sqrt(
+                noise + loss * self.case_height
+            )
             needed = min(needed, max(of_cases, collapse.SUITE_DROP * cases * spread.span))
             needed = min(needed, collapse.DOUBTFUL_DROP * cases * spread.span * (1 - 1e-9))
         error = math.sqrt(noise + broken * self.height_variance)
         by_total = normal_cdf((loss - needed) / error) if error else float(loss > needed)
-        return max(by_total, self._by_cases(broken, cases, runs))
+        return max(by_total, self._by_cases(int(broken * spread.unit_size), cases, runs))
 
     def sees_single_cases(self, runs: int) -> bool:
         """Whether cases that break for good block, and the pilot's repeats can say how often."""

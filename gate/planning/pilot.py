@@ -95,7 +95,7 @@ def _plan_check(
     def chance(gain: float, cases: int, runs: int) -> float:
         """Return the chance to clear the delta, or without one to be blocked."""
         hardest = at_hardest(gain, cases, runs)
-        if only_breaks(runs):
+        if only_breaks(runs) or (breakage and not gain and not spread.variance(runs)):
             return hardest
         alike = spread.chance(gain * skill, threshold, cases, runs, side)
         # Promise the lesser power of the two kinds of loss, and the more false blocks.

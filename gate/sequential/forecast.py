@@ -132,10 +132,10 @@ def collapse_chances(partial: Partial, policy: Policy, share_of_alpha: float) ->
     might, shown = float(most is not None), 0.0  # a hard limit holds only once every case has run
     if policy.on_collapse == "warn":
         return Chances(1 - might, shown)
-    places = pairs.slices_in(sample)
+    parts = pairs.parts_of(sample)
     for scope in collapse.scopes(pairs, share_of_alpha):
-        where = slice(None) if scope.slice is None else places.get(scope.slice)
-        seen_to = where is not None and collapse.has_collapsed(pairs, sample, scope, where)
+        part = parts.get(scope.slice) if scope.slice else sample
+        seen_to = collapse.has_collapsed(pairs, part, scope)
         if not seen_to and might >= 1:
             continue
         chance = _chance_to_fall(partial, scope)

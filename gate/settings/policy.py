@@ -108,7 +108,9 @@ class Policy(Struct, frozen=True, kw_only=True):
     ] = None
     slice: Annotated[
         tuple[str, ...],
-        Setting(parse.text_or_none, "A field to break the result down by, or none", many=True),
+        Setting(
+            parse.text_or_none, "A further field to break the result down by, or none", many=True
+        ),
     ] = ()
     variant: Annotated[
         tuple[str, ...],

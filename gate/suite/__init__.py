@@ -15,7 +15,7 @@ from gate.suite import names
 from gate.suite.cases import Cases
 from gate.suite.groups import Selection, cluster_of_cases, slices_of_cases
 from gate.suite.identity import match_cases
-from gate.suite.metrics import Metric, Metrics, checks_of, default_metrics
+from gate.suite.metrics import Metric, Metrics, checks_of, default_metrics, numbers_of
 from gate.suite.questions import Question
 from gate.text import listed
 
@@ -49,7 +49,7 @@ def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
     if not (policy.metric or policy.checks) and runs[0].default_metrics is None:
         # A further column that the baseline hardly filled could show nothing, and must not block.
         resolved[1:] = [each for each in resolved[1:] if _is_filled(each[1], resolved[0][1])]
-        notes += _unchecked(runs, [metric.name for _, metric in resolved])
+        notes += _unchecked(numbers_of(runs[-1], policy), [metric.name for _, metric in resolved])
     questions = [Question.of(*each, selection, policy) for each in resolved if judging]
     required = required_cases(selection, policy) if judging else None
     return Suite(
@@ -99,8 +99,8 @@ def _flags(
     return sorted(flags, key=lambda each: (not is_named_flag(each), -each.scores[0].share_at_ends))
 
 
-def _unchecked(runs: Sequence[Run], checked: Sequence[str]) -> list[Note]:
+def _unchecked(numbers: Sequence[str], checked: Sequence[str]) -> list[Note]:
     """Name a script's other numbers, of which any might be the score that matters."""
-    others = [name for name in runs[-1].scores if name not in checked and not names.is_usage(name)]
+    others = [name for name in numbers if name not in checked and not names.is_usage(name)]
     text = f"Not checked: {listed(others, 5)}. Set `metric` to choose."
     return [Note("unchecked", "info", text)] if others else []

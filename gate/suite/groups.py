@@ -72,14 +72,19 @@ def cluster_of_cases(cases: Cases, field: str | None) -> Grouping:
 def slices_of_cases(cases: Cases, fields: tuple[str, ...]) -> dict[str, Ints]:
     """Return the cases in each slice. A case with several tags is in several."""
     slices: dict[str, Ints] = {}
-    usual = [name for name in SLICE_FIELDS if any(run.field(name) for run in cases.runs)]
-    for field in () if fields == ("none",) else fields or usual:
+    asked = {find_name(name, run.fields) for name in fields for run in cases.runs}
+    usual = [
+        name
+        for name in SLICE_FIELDS
+        if any(find_name(name, run.fields) not in (None, *asked) for run in cases.runs)
+    ]
+    for field in () if fields == ("none",) else (*fields, *usual):
         members = _members(cases, field)
-        if len(members) > MOST_SLICES and fields:
+        if len(members) > MOST_SLICES and field in fields:
             finding = f"{quoted(field)} has over the limit of {MOST_SLICES:,} slices"
             raise GateError(cases.runs[0].source, finding, "set slice to a coarser field, or none")
-        if fields or 1 < len(members) <= MOST_SLICES:
-            bare = fields == ("slice",) or not (fields or slices)
+        if field in fields or 1 < len(members) <= MOST_SLICES:
+            bare = fields == ("slice",) == (field,) or not (fields or slices)
             prefix = "" if bare else f"{field.removeprefix('harness.')}="
             slices |= {prefix + label: np.concatenate(each) for label, each in members.items()}
     return slices

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gate.errors import GateError, unknown_name
 from gate.model.cells import as_score
-from gate.model.run import Run, find_name
+from gate.model.run import SLICE_FIELDS, Run, find_name
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite import names
 from gate.suite.cases import Cases
@@ -30,9 +30,7 @@ def default_metrics(run: Run, policy: Policy) -> list[str]:
     """Return what the harness reports, or else the columns with known names. Never any number."""
     if run.default_metrics is not None:
         return list(run.default_metrics)
-    labels = (policy.id, policy.cluster, *policy.slice, *policy.factor)
-    taken = {find_name(name, run.fields) for name in labels if name}
-    free = [name for name in run.scores if name not in taken]
+    free = numbers_of(run, policy)
     known = [
         name
         for holder in names.SCORE_HOLDERS
@@ -44,6 +42,13 @@ def default_metrics(run: Run, policy: Policy) -> list[str]:
     if known or not policy.lower_is_better:
         return known
     return list(filter(names.may_be_lower_is_better, free))
+
+
+def numbers_of(run: Run, policy: Policy) -> list[str]:
+    """Return the columns of numbers that the policy does not use as labels."""
+    labels = (policy.id, policy.cluster, *policy.slice, *policy.factor, *SLICE_FIELDS)
+    taken = {find_name(name, run.fields) for name in labels if name}
+    return [name for name in run.scores if name not in taken]
 
 
 def _holds_options(run: Run, name: str) -> bool:

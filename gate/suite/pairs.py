@@ -13,6 +13,7 @@ from gate.model.run import POSITION
 from gate.suite import Suite
 from gate.suite.identity import ask_for_id
 from gate.suite.questions import Question
+from gate.suite.scores import with_absent_runs_lost
 from gate.text import quoted
 
 _USUAL_ERROR_RATE = 0.02
@@ -23,6 +24,10 @@ class Side(Struct, frozen=True):
     scores: Floats
     runs: Ints
     groups: Ints | None
+
+    def at(self, places: Ints) -> "Side":
+        groups = None if self.groups is None else self.groups[places]
+        return Side(self.cases[places], self.scores[places], self.runs[places], groups)
 
 
 class Sample(Struct, frozen=True):
@@ -42,10 +47,12 @@ class Pairs:
         self.suite, self.question, self.side, self.missing = suite, question, side, missing
         self.cases, self.scale = suite.cases, question.metric.scale
         self.unpaired = self.cases.paired_by is None
-        self.baseline, self.candidate = (question.metric.scores[index] for index in (0, side))
-        self.in_scope = self.baseline.applies | self.candidate.applies
-        for chosen in (question.chosen, within):
-            self.in_scope &= True if chosen is None else chosen
+        self.baseline, self.candidate = with_absent_runs_lost(
+            question.metric.scores[0], question.metric.scores[side]
+        )
+        self.whole_scope = self.baseline.applies | self.candidate.applies
+        self.whole_scope &= True if question.chosen is None else question.chosen
+        self.in_scope = self.whole_scope if within is None else self.whole_scope & within
         self.changed = self.cases.changed[side]
         regraded = self.changed & ~self.cases.edits["input"][side]
         if (regraded | ~self.cases.in_every_run).all():
@@ -79,14 +86,29 @@ class Pairs:
         attempted = self.in_scope & self.cases.present(self.side) & ~self.candidate.skipped
         return self._with_lost_as_worst(scored | attempted | self.owed)
 
-    def slices_in(self, sample: Sample) -> dict[str, Ints]:
-        """Return each slice's places in a sample. A check on one slice is not divided further."""
+    def _places_in(self, side: Side) -> dict[str, Ints]:
+        """Return each slice's places in one side. A check on one slice is not divided further."""
         if self.question.slice or not self.suite.slices:
             return {}
         place = np.full(self.cases.count, -1)
-        place[sample.candidate.cases] = np.arange(len(sample.candidate.cases))
+        place[side.cases] = np.arange(len(side.cases))
         places = {name: place[members] for name, members in self.suite.slices.items()}
         return {name: each[each >= 0] for name, each in places.items() if each.max() >= 0}
+
+    def parts_of(self, sample: Sample) -> dict[str, Sample]:
+        """Return a sample for each slice that both sides have."""
+        after = self._places_in(sample.candidate)
+        before = self._places_in(sample.baseline) if self.unpaired else after
+        return {
+            name: Sample(
+                sample.baseline.at(before[name]),
+                sample.candidate.at(places),
+                sample.gains if self.unpaired else sample.gains[places],
+                sample.symmetric,
+            )
+            for name, places in after.items()
+            if name in before
+        }
 
     @property
     def single_pass_fail(self) -> bool:
@@ -125,16 +147,17 @@ class Pairs:
     def lost_by_baseline(self) -> Mask:
         """The cases that the baseline should have scored, and did not."""
         unwanted = self.baseline.skipped & ~self.candidate.scored
-        return self.in_scope & self.cases.present(0) & ~self.baseline.scored & ~unwanted
+        return self.whole_scope & self.cases.present(0) & ~self.baseline.scored & ~unwanted
 
     @cached_property
     def _worst(self) -> Floats:
-        """What each case's lost run scores. With no bound, that is a whole span worse."""
+        """What each case's lost run scores: with no bound, worse by the usual score or the span."""
         if self.scale.worst is not None:
             return np.full(self.cases.count, self.scale.worst)
         known = np.where(self.baseline.scored, self.baseline.mean, self.candidate.mean)
         usual = np.nansum(known) / max(np.count_nonzero(~np.isnan(known)), 1)
-        return np.where(np.isnan(known), usual, known) - self.scale.sign * self.scale.span
+        fall = max(self.scale.span, abs(usual))
+        return np.where(np.isnan(known), usual, known) - self.scale.sign * fall
 
     @cached_property
     def _excused(self) -> Mask:

@@ -50,7 +50,7 @@ class Scale(Struct, frozen=True, kw_only=True):
         if usage and lower_is_better:
             reason = "it measures usage, which has no upper bound"
             typical = abs(float(np.nansum(scores[0].of_rows))) / max(scores[0].runs.sum(), 1)
-            return scale("amount", (bounds[0], None), float(typical) or 1.0)
+            return scale("amount", (bounds[0], None), float(typical) / 2 or 1.0)
         if low >= 0 and high <= 1:
             bounds = bounds[0], max(bounds[1], 1.0)
             reason = (

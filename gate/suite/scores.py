@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gate.model import Column, Floats, Ints, Mask
 from gate.model.cells import as_flags
@@ -47,3 +48,20 @@ class Scores(Struct, frozen=True):
     def mean_with_lost_as(self, worst: Floats) -> Floats:
         total = np.where(self.scored, self.mean, 0) * self.runs + worst * self.lost_runs
         return np.where(self.scored, total / (self.runs + self.lost_runs).clip(1), worst)
+
+
+def with_absent_runs_lost(before: Scores, after: Scores) -> tuple[Scores, Scores]:
+    """Where most cases ran equally often on both sides, one that is a row short has lost a run."""
+    made = [each.runs + each.lost_runs for each in (before, after)]
+    if max(each.max() for each in made) < 2:
+        return before, after
+    shared = (made[0] > 0) & (made[1] > 0)
+    alike = np.bincount(made[0][shared & (made[0] == made[1])], minlength=1)
+    if 2 * alike.max() <= np.count_nonzero(shared):
+        return before, after
+    due = np.maximum(*made).clip(max=alike.argmax())
+    before, after = (
+        replace(each, lost_runs=each.lost_runs + (due - count).clip(0) * shared)
+        for each, count in zip((before, after), made, strict=True)
+    )
+    return before, after

@@ -17,7 +17,7 @@ from gate.suite import Suite
 from gate.suite.pairs import Pairs
 from gate.verdict.caveats import caveats
 from gate.verdict.check import build_check
-from gate.verdict.collapse import WHOLE, can_collapse, collapse_findings
+from gate.verdict.collapse import can_collapse, collapse_findings, whole_collapse
 from gate.verdict.decision import Decision, Finding, concluded, decide, settle
 from gate.verdict.doubts import check_notes, lost_note, run_notes, sample_doubts
 from gate.verdict.rules import floor_breach, must_pass_breach
@@ -117,13 +117,18 @@ def _findings(
     ]
     verdict = settle([decision.verdict], shown)
     if verdict != "fail":
-        yield from sample_doubts(pairs, policy.alpha if decision.delta is None else decision.alpha)
+        yield from sample_doubts(
+            pairs, policy, policy.alpha if decision.delta is None else decision.alpha
+        )
     # Beside a fail, doubts add nothing. Nor does the suite's collapse beside its interval's fail.
     yield from (
         each
         for each in shown
         if verdict != "fail"
-        or (isinstance(each, Breach) and not (decision.verdict == "fail" and each.title == WHOLE))
+        or (
+            isinstance(each, Breach)
+            and not (decision.verdict == "fail" and each.title == whole_collapse(pairs))
+        )
     )
     at_worst: list[Finding] = list(floor_breach(pairs, estimator, guarded=True))
     intervals: list[Verdict] = []
@@ -133,7 +138,7 @@ def _findings(
         )
         intervals.append(guard.verdict)
     if verdict == "pass" and settle(intervals, at_worst) != "pass":
-        yield lost_note(pairs)
+        yield lost_note(pairs, policy)
 
 
 def judge_alone(suites: Sequence[Suite], policy: Policy, absence: Note) -> Result:

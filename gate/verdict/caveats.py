@@ -4,39 +4,71 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gate.estimators.means import default_estimate
 from gate.model.result import Check, Note
 from gate.settings.policy import Policy
 from gate.suite.pairs import Pairs
-from gate.text import counted, quoted
-from gate.verdict.collapse import broken_for_good, can_collapse, fall_of, in_points, title_of
+from gate.text import counted, listed, quoted
+from gate.verdict import collapse
 
 _NOTABLE_DROP = 0.05
-_MANY_LOST, _FEWEST_LOST = 0.05, 2
+_MANY, _FEWEST = 0.05, 2  # a share of the cases, and a number
+_LOOK = "Look at the cases that got worse."
 
 
 def caveats(pairs: Pairs, check: Check, policy: Policy) -> Iterator[Note]:
-    sample, graded = pairs.sample, can_collapse(pairs, policy)
+    for code, text, fix in (*_about_losses(pairs, check, policy), *_about_gaps(pairs)):
+        yield Note(code, "caveat", text, fix)
+
+
+def _about_losses(pairs: Pairs, check: Check, policy: Policy) -> Iterator[tuple[str, str, str]]:
+    sample, scale, graded = pairs.sample, pairs.scale, collapse.can_collapse(pairs, policy)
     if graded and not pairs.unpaired:
-        names, text = broken_for_good(pairs, sample, policy)
+        names, text = collapse.broken_for_good(pairs, sample, policy)
+        verb = "set" if policy.max_broken is None else "lower"
         if names:
-            fix = "Look at them. To block on this, set `max-broken`."
-            yield Note("broke-for-good", "caveat", text, fix)
-    for part in [part for part in check.slices if part.suspect][:2]:
-        fall = -pairs.scale.sign * part.difference
-        size = f" by {in_points(pairs, fall / pairs.scale.span)}" if graded else ""
-        text = f"Slice {quoted(part.name, 40)} looks worse{size}, over {counted(part.n, 'case')}."
-        fix = "Look at its cases. To block on it, give it an entry under `checks`."
-        yield Note("suspect-slice", "caveat", text, fix)
-    if graded and (fall := fall_of(pairs, sample)) >= _NOTABLE_DROP:
-        text = f"{title_of(pairs)} fell {in_points(pairs, fall)}, which "
-        text += "this run cannot tell from chance." if check.delta is None else "`delta` tolerates."
-        yield Note("score-fell", "caveat", text, "Look at the cases that got worse.")
-    due = pairs.owed | pairs.lost_by_baseline
-    attempts = (pairs.candidate.runs + pairs.candidate.lost_runs).clip(1)
-    whole = pairs.usable & (pairs.baseline.scored | pairs.unpaired)
-    lost = float(np.where(whole, pairs.candidate.lost_runs / attempts, 1)[due].sum())
-    if lost >= max(_MANY_LOST * due.sum(), _FEWEST_LOST):
-        text = (
-            f"{lost / due.sum():.0%} of the runs were lost, removed or changed, and tell nothing."
-        )
-        yield Note("many-lost", "caveat", text, "Check that this was meant.")
+            yield "broke-for-good", text, f"Look at them. To block on this, {verb} `max-broken`."
+    # Among many slices, even a wiped-out one can fall short of being a suspect.
+    far = -collapse.SLICE_DROP * scale.span if graded else -np.inf
+    bad = [
+        part
+        for part in check.slices
+        if part.suspect or (scale.sign * part.difference <= far and part.p_value < collapse.SLICE_P)
+    ]
+    for part in bad[:2]:
+        fall = collapse.moved(pairs, -scale.sign * part.difference / scale.span)
+        text = f"Slice {quoted(part.name, 40)} looks worse{f': {fall}' * graded}"
+        fix = "Look at its cases. To block on it, give it a check beside the whole suite's."
+        yield "suspect-slice", f"{text} over its {counted(part.n, 'case')}.", fix
+    if any(note.level == "caveat" and note.code != "added-failing" for note in check.notes):
+        return  # a collapse that only warns has said more
+    fall_by = 1e-9 - scale.sign * (check.corrected or check).difference / scale.span
+    if graded and fall_by >= _NOTABLE_DROP:
+        why = "this run cannot tell from chance" if check.delta is None else "`delta` tolerates"
+        yield "score-fell", f"{collapse.moved(pairs, fall_by)}, which {why}.", _LOOK
+    elif policy.factor and check.delta is None:
+        gain = default_estimate(sample.gains, sample.candidate.groups, scale, sample.symmetric)
+        if gain.limits(policy.alpha)[1] < 0:
+            text = f"{collapse.title_of(pairs)} is worse under these levels of `factor`"
+            yield "score-fell", f"{text}, though it need not be under others.", _LOOK
+
+
+def _about_gaps(pairs: Pairs) -> Iterator[tuple[str, str, str]]:
+    due, fix = pairs.owed | (pairs.lost_by_baseline & pairs.in_scope), "Check that this was meant."
+    compared = pairs.usable & (pairs.baseline.scored | pairs.unpaired)
+    shares = [
+        s.lost_runs / (s.runs + s.lost_runs).clip(1) for s in (pairs.baseline, pairs.candidate)
+    ]
+    lost = float(np.where(compared, np.maximum(*shares), 1)[due].sum())
+    if is_many(lost, int(due.sum())):
+        share = f"{lost / due.sum():.0%} of the runs"
+        yield "many-lost", f"{share} were lost, removed or changed, and tell nothing.", fix
+    elif lost and not pairs.question.slice:
+        slices = pairs.suite.slices.items()
+        gone = [name for name, of in slices if due[of].sum() >= _FEWEST and not compared[of].any()]
+        if gone:
+            yield "many-lost", f"No case could be compared in slice {listed(gone, 3)}.", fix
+
+
+def is_many(count: float, among: int) -> bool:
+    return count >= max(_MANY * among, _FEWEST)

@@ -26,7 +26,6 @@ SUITE_DROP, SUITE_P = 0.1, 0.001
 SLICE_DROP, SLICE_P = 0.3, 0.01
 DOUBTFUL_DROP = 0.2
 FEWEST_RUNS, CASE_DROP, CASE_GAIN, FEWEST_BROKEN = 3, 0.8, 0.6, 3
-WHOLE = "the score collapsed"
 _ROUNDING = 1e-9
 
 
@@ -45,9 +44,13 @@ def can_collapse(pairs: Pairs, policy: Policy) -> bool:
 
 
 def scopes(pairs: Pairs, share_of_alpha: float) -> Iterator[Scope]:
-    """Yield the suite, unless a delta says what it may lose, and then each slice."""
-    if pairs.question.delta is None:
+    """Yield the check's cases, unless a delta says what a suite may lose, and then each slice."""
+    if pairs.unpaired and pairs.suite.clusters is not None:
+        return  # other cases, in groups: only the interval can weigh that
+    if pairs.question.delta is None and not pairs.unpaired:
         yield Scope(None, None, SUITE_DROP, -normal_quantile(SUITE_P))
+    if pairs.question.slice:
+        yield Scope(None, None, SLICE_DROP, -normal_quantile(SLICE_P * share_of_alpha))
     slices = {} if pairs.question.slice else pairs.suite.slices
     # A slice of very few runs could never show anything, so it takes no share of the error rate.
     runs = {name: pairs.baseline.runs[members].sum() for name, members in slices.items()}
@@ -58,22 +61,24 @@ def scopes(pairs: Pairs, share_of_alpha: float) -> Iterator[Scope]:
     )
 
 
-def fall_of(pairs: Pairs, sample: Sample, places: Ints | slice = slice(None)) -> float:
-    """Return how far the mean of some of a sample's cases fell."""
-    before, after = (
-        float(side.scores[places].mean()) for side in (sample.baseline, sample.candidate)
-    )
-    return pairs.scale.sign * (before - after) / pairs.scale.span + _ROUNDING
+def fall_of(pairs: Pairs, sample: Sample) -> float:
+    """Return how much worse a sample's mean got."""
+    change = float(sample.baseline.scores.mean() - sample.candidate.scores.mean())
+    return pairs.scale.sign * change / pairs.scale.span + _ROUNDING
 
 
-def has_collapsed(pairs: Pairs, sample: Sample, scope: Scope, places: Ints | slice) -> bool:
-    if pairs.unpaired or fall_of(pairs, sample, places) < scope.drop:
+def has_collapsed(pairs: Pairs, sample: Sample | None, scope: Scope) -> bool:
+    """Take the sample of the scope's own cases, if any of them has a score."""
+    if sample is None or fall_of(pairs, sample) < scope.drop:
         return False
     scale, sides = pairs.scale, (sample.baseline, sample.candidate)
-    before, after = (((s.scores[places] - scale.bounds[0]) / scale.span).clip(0, 1) for s in sides)
-    z = scale.sign * mantel_haenszel_z(before, after, *(side.runs[places] for side in sides))
+    shares = [((side.scores - scale.bounds[0]) / scale.span).clip(0, 1) for side in sides]
+    runs = [side.runs for side in sides]
+    if pairs.unpaired:  # each side's cases stand in for the runs of one case
+        shares, runs = [s.mean(keepdims=True) for s in shares], [np.array(r.shape) for r in runs]
+    z = scale.sign * mantel_haenszel_z(shares[0], shares[1], runs[0], runs[1])
     if sample.symmetric:  # graded scores vary far less than that test allows for
-        z = max(z, sign_statistic(Tally.of(-sample.gains[places])))
+        z = max(z, sign_statistic(Tally.of(-sample.gains)))
     return z > scope.z
 
 
@@ -93,8 +98,8 @@ def collapse_findings(
     found = list(_collapses(pairs, sample, policy, share_of_alpha))
     if pairs.question.delta is None and not found and _is_doubtful(pairs, sample, share_of_alpha):
         text = (
-            f"{title_of(pairs)} fell {in_points(pairs, fall_of(pairs, sample))}. That could be "
-            "noise, but is too much to pass unchecked."
+            f"{moved(pairs, fall_of(pairs, sample))}. That could be noise, but is too much to pass "
+            "unchecked."
         )
         fix = "Run each case a few more times on both sides, or add cases."
         yield Note("large-drop", "doubt" if policy.on_collapse == "fail" else "caveat", text, fix)
@@ -108,38 +113,43 @@ def collapse_findings(
 
 
 def _is_doubtful(pairs: Pairs, sample: Sample, share_of_alpha: float) -> bool:
-    """Among many noisy checks one often falls this far by chance, so there it must be unlikely."""
-    if share_of_alpha == 1 or pairs.unpaired:
+    """Of many noisy checks one often falls this far, so past the first it must also be unlikely."""
+    if share_of_alpha == 1 or pairs.question is pairs.suite.questions[0]:
         return fall_of(pairs, sample) >= DOUBTFUL_DROP
     scope = Scope(None, None, DOUBTFUL_DROP, -normal_quantile(share_of_alpha**2 / 2))
-    return has_collapsed(pairs, sample, scope, slice(None))
+    return has_collapsed(pairs, sample, scope)
 
 
 def _collapses(
     pairs: Pairs, sample: Sample, policy: Policy, share_of_alpha: float
 ) -> Iterator[Breach]:
-    if pairs.unpaired:
-        return
-    places, fallen = pairs.slices_in(sample), {}
-    for scope in scopes(pairs, share_of_alpha):
-        where = slice(None) if scope.slice is None else places.get(scope.slice)
-        if where is not None and has_collapsed(pairs, sample, scope, where):
-            fallen[scope.slice] = fall_of(pairs, sample, where)
+    parts = pairs.parts_of(sample)
+    fallen = {
+        scope.slice
+        for scope in scopes(pairs, share_of_alpha)
+        if has_collapsed(pairs, parts.get(scope.slice) if scope.slice else sample, scope)
+    }
     if None in fallen:
-        text = f"{title_of(pairs)} fell {in_points(pairs, fallen.pop(None))} on these cases"
-        yield Breach("collapse", f"{text}, which no rerun explains.", title=WHOLE)
-    if names := sorted(map(str, fallen), key=lambda name: -fallen[name]):
-        worst, others = names[0], f" So did {listed(names[1:], 3)}." if names[1:] else ""
+        text = f"{moved(pairs, fall_of(pairs, sample))} on these cases, which no rerun explains."
+        yield Breach("collapse", text, title=whole_collapse(pairs))
+    if names := sorted(filter(None, fallen), key=lambda name: (-fall_of(pairs, parts[name]), name)):
+        worst, part = quoted(names[0], 40), parts[names[0]]
         text = (
-            f"Slice {quoted(worst, 40)} collapsed: {title_of(pairs)} fell "
-            f"{in_points(pairs, fallen[worst])} over its {counted(len(places[worst]), 'case')}."
+            f"Slice {worst} collapsed: {moved(pairs, fall_of(pairs, part))} over its "
+            f"{counted(len(part.candidate.cases), 'case')}."
         )
-        yield Breach("collapse", text + others, title=f"slice {quoted(worst, 40)} collapsed")
-    broken, _, leapt = moves_of(pairs, sample)
-    if pairs.question.delta is None and broken.sum() >= FEWEST_BROKEN and not leapt.any():
-        names_broken, text = broken_for_good(pairs, sample, policy)
-        title = f"{counted(broken.sum(), 'case')} broke for good"
-        yield Breach("collapse", f"{text} None was fixed.", names_broken, title)
+        others = f" So did {listed(names[1:], 3)}." if names[1:] else ""
+        yield Breach("collapse", text + others, title=f"slice {worst} collapsed")
+    if pairs.question.delta is None and not pairs.unpaired:
+        broken, _, leapt = moves_of(pairs, sample)
+        if broken.sum() >= FEWEST_BROKEN and not leapt.any():
+            cases, text = broken_for_good(pairs, sample, policy)
+            title = f"{counted(broken.sum(), 'case')} broke for good"
+            yield Breach("collapse", f"{text} No case gained nearly as much.", cases, title)
+
+
+def whole_collapse(pairs: Pairs) -> str:
+    return f"{title_of(pairs) if len(pairs.suite.questions) > 1 else 'the score'} collapsed"
 
 
 def _too_many_broken(pairs: Pairs, sample: Sample, policy: Policy, most: int) -> Iterator[Finding]:
@@ -167,5 +177,8 @@ def title_of(pairs: Pairs) -> str:
     return quoted(pairs.question.name, 40) + in_variant(pairs.suite, pairs.side)
 
 
-def in_points(pairs: Pairs, share: float) -> str:
-    return f"{share * 100:.0f}" + (" points" if pairs.scale.is_share else "% of its range")
+def moved(pairs: Pairs, fall: float) -> str:
+    """Say that a check got worse by a share of its span."""
+    unit = " points" if pairs.scale.is_share else "% of its range"
+    verb = "rose" if pairs.scale.lower_is_better else "fell"
+    return f"{title_of(pairs)} {verb} {fall * 100:.0f}{unit}"

@@ -20,6 +20,7 @@ from gate.suite import Suite
 from gate.suite.cases import Cases
 from gate.suite.pairs import Pairs, Side
 from gate.text import counted, listed, quoted
+from gate.verdict.caveats import is_many
 from gate.verdict.decision import Decision, verdict_of
 
 _FEW_MOVED = 30
@@ -86,7 +87,9 @@ def _about_edits(cases: Cases, side: int, policy: Policy) -> Iterator[Note]:
             yield unless(accepted, code, text, f"accept-{setting}-change")
 
 
-def lost_note(pairs: Pairs, why: str = "Scored as worst, they would not pass.") -> Note:
+def lost_note(
+    pairs: Pairs, policy: Policy, why: str = "Scored as worst, they would not pass."
+) -> Note:
     counts = pairs.accounting
     lost = [counted(counts.lost, "case")] * bool(counts.lost)
     lost += [counted(counts.lost_runs, "repeated run")] * bool(counts.lost_runs)
@@ -101,22 +104,30 @@ def lost_note(pairs: Pairs, why: str = "Scored as worst, they would not pass.") 
         fixes.append(
             "Run the absent cases, or if they were dropped on purpose, set `missing: ignore`."
         )
-    if changed:
-        setting = (
-            "input" if (pairs.cases.edits["input"][pairs.side] & pairs.changed).any() else "judge"
+    needed = [
+        f"`accept-{setting}-change`"
+        for field, setting, accepted in (
+            ("input", "input", policy.accept_input_change),
+            ("expected", "judge", policy.accept_judge_change),
         )
-        fixes.append(f"Run the baseline on the edited cases, or set `accept-{setting}-change`.")
+        if not accepted and (pairs.cases.edits[field][pairs.side] & pairs.owed).any()
+    ]
+    if changed:
+        fixes.append(f"Run the baseline on the edited cases, or set {' and '.join(needed)}.")
     return Note("lost-cases", "doubt", text, " ".join(fixes))
 
 
-def sample_doubts(pairs: Pairs, alpha: float) -> Iterator[Note]:
+def sample_doubts(pairs: Pairs, policy: Policy, alpha: float) -> Iterator[Note]:
     sample = pairs.sample
     if pairs.scale.worst is None and pairs.missing != "ignore":
         lost = [_share_lost(pairs, side) for side in (0, pairs.side)]
         if lost[1] - lost[0] > _MOST_LOST_WITH_NO_BOUND + 1e-9:
-            yield lost_note(pairs, "With no `range`, they could have been any amount worse.")
+            yield lost_note(
+                pairs, policy, "With no `range`, they could have been any amount worse."
+            )
     lost_before, due = (
-        int(each.sum()) for each in (pairs.lost_by_baseline, pairs.baseline.scored & pairs.in_scope)
+        int(each.sum())
+        for each in (pairs.lost_by_baseline, pairs.baseline.scored & pairs.whole_scope)
     )
     many = lost_before > max(_MOST_LOST_BY_BASELINE * (lost_before + due), 2)
     if many and pairs.missing != "ignore":
@@ -147,7 +158,7 @@ def sample_doubts(pairs: Pairs, alpha: float) -> Iterator[Note]:
 
 def _share_lost(pairs: Pairs, side: int) -> float:
     """Return the share of a side's runs that have no score, among the baseline's cases."""
-    scores = pairs.question.metric.scores[side]
+    scores = pairs.candidate if side else pairs.baseline
     kept = scores.runs * (pairs.usable if side else 1) / (scores.runs + scores.lost_runs).clip(1)
     due = pairs.owed | (pairs.in_scope & pairs.cases.present(0) & ~pairs.baseline.skipped)
     due &= pairs.cases.present(side) if pairs.unpaired else True
@@ -185,7 +196,10 @@ def check_notes(pairs: Pairs, measured: Measured, decision: Decision) -> Iterato
             text = (
                 f"With no baseline to compare with, {added} cannot count; {failing:,} did not pass."
             )
-            yield Note("added-failing", "warning", text)
+            # A baseline that was cut short looks just like this.
+            many = is_many(failing, len(sample.gains))
+            fix = "Look at them, and check that the baseline is whole." * many
+            yield Note("added-failing", "caveat" if many else "warning", text, fix)
     if question.machine_spread:
         text = "The interval allows for a slower or faster machine. A `delta` would replace that."
         yield Note("machine-spread", "info", text)

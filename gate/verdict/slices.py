@@ -13,33 +13,32 @@ _CONFIRMED = 0.001  # below this p, more cases would add nothing
 
 def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
     """Return the slices, worst first."""
-    sample, scale, parts = pairs.sample, pairs.scale, []
-    for name, chosen in pairs.slices_in(sample).items():
-        groups = None if sample.candidate.groups is None else sample.candidate.groups[chosen]
-        gain = default_estimate(sample.gains[chosen], groups, scale, sample.symmetric)
-        gain = gain.within(*scale.possible_gains)
-        parts.append((name, chosen, groups, gain))
-    adjusted = holm_adjusted([gain.p_value for *_, gain in parts])
-    results = []
-    for (name, chosen, groups, gain), adjusted_p in zip(parts, adjusted, strict=True):
-        before = float(sample.baseline.scores[chosen].mean())
+    scale, parts, results = pairs.scale, pairs.parts_of(pairs.sample), []
+    gains = [
+        default_estimate(part.gains, part.candidate.groups, scale, part.symmetric)
+        for part in parts.values()
+    ]
+    adjusted = holm_adjusted([gain.p_value for gain in gains])
+    for (name, part), gain, adjusted_p in zip(parts.items(), gains, adjusted, strict=True):
+        before, groups = float(part.baseline.scores.mean()), part.candidate.groups
         slower_machine = critical_z(alpha) * pairs.question.machine_spread * before
         looks_worse = gain.value < -slower_machine and gain.p_value < alpha
         unconfirmed = looks_worse and gain.p_value >= _CONFIRMED
-        losses = -sample.gains[chosen]
         results.append(
             Slice(
                 name,
-                len(chosen),
+                len(part.gains),
                 before,
-                float(sample.candidate.scores[chosen].mean()),
+                float(part.candidate.scores.mean()),
                 scale.sign * gain.value,
-                turned(gain.limits(alpha), scale.sign),
+                turned(gain.within(*scale.possible_gains).limits(alpha), scale.sign),
                 gain.p_value,
                 adjusted_p,
                 suspect=looks_worse and adjusted_p < alpha,
                 cases_to_confirm=(
-                    cases_to_show(losses, groups, 0, alpha, scale.span) if unconfirmed else None
+                    cases_to_show(-part.gains, groups, 0, alpha, scale.span)
+                    if unconfirmed
+                    else None
                 ),
             )
         )

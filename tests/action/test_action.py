@@ -305,4 +305,4 @@ def test_a_pass_with_a_caveat_is_commented_on(github):
     assert (pull_request(github, GOOD).code, github.comments) == (0, [])
     outcome = pull_request(github, pair(60, broken=3)[1], head="h2", run=101)
     assert (outcome.code, outcome.outputs["verdict"]) == (0, "pass")
-    assert "🟡 Passed, but the score fell" in github.comments[0]["body"]
+    assert "🟡 Passed, but the score got worse" in github.comments[0]["body"]

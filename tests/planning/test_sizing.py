@@ -176,3 +176,9 @@ def test_repeats_do_not_help_a_model_that_never_varies():
     plan = gate.plan(*pair(100), floor=0.9)
     assert len({option.cases for option in plan.checks[0].options}) == 1
     assert "leave out `must-pass`, `floor`" in gate.render(plan)
+
+
+def test_a_plan_allows_for_whole_clusters_breaking():
+    sides = pair(200, 1, 1, cluster=lambda case: case % 20)
+    assert dict(gate.plan(*sides).checks[0].catches_drop)[0.05] < 0.05
+    assert gate.plan(*pair(200)).blocks_harmless == 0

@@ -176,3 +176,9 @@ def test_one_recorded_score_is_the_main_one_of_several_known_columns():
     for case in stop:
         stop.record(case, {"passed": True, "score": 0.1})
     assert stop.result().verdict == "fail"
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(36, "inconclusive"), (24, "pass")])
+def test_what_the_baseline_lost_is_judged_on_all_of_it(lost, verdict):
+    sides = rows([None] * lost + [1] * (300 - lost)), rows([1] * 300)
+    assert {stopped(*sides, seed=seed)[0] for seed in range(15)} == {verdict}

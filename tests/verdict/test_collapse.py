@@ -121,7 +121,15 @@ def test_a_slice_column_does_not_hide_a_category():
         [row | {"slice": n % 2} for n, row in enumerate(s)]
         for s in sliced(20, 20, field="category")
     ]
-    assert titles(gate.compare(*sides)) == ["slice `category=first` collapsed"]
+    for settings in ({}, {"slice": "slice"}, {"slice": "category"}, {"unpaired": True}):
+        assert titles(gate.compare(*sides, **settings)) == ["slice `category=first` collapsed"]
+
+
+def test_a_slice_that_is_a_check_with_a_delta_can_still_collapse():
+    sides = in_three_clusters(100, 30)
+    whole = [[row | {"slice": "all"} for row in side] for side in sides]
+    assert gate.compare(*sides, delta="-5pp").verdict == "inconclusive"
+    assert gate.compare(*whole, checks=[{"slice": "all", "delta": "-5pp"}]).verdict == "fail"
 
 
 def test_a_shown_regression_still_names_the_slice():
@@ -145,7 +153,7 @@ BROKE = ("11111", "00000")
         ([*[BROKE] * 3, ("00000", "00111")], "pass"),
         ([("111", "000")] * 3, "fail"),
         ([("11", "000")] * 3, "pass"),
-        ([("111", "00")] * 3, "pass"),
+        ([("111", "00")] * 3, "inconclusive"),
     ],
 )
 def test_three_cases_that_broke_for_good_fail_unless_one_was_fixed(cases, verdict):
@@ -190,12 +198,14 @@ def test_max_broken_is_not_met_by_too_few_runs_or_by_losing_the_case():
         gate.compare(before, after, max_broken=0, unpaired=True)
 
 
-def with_metrics(sides, count, improved):
+def with_metrics(sides, count, improved, first=True):
     """Add metrics in which some cases improved and as many got worse."""
     for index, side in enumerate(sides):
         for case, row in enumerate(side):
             row |= {f"m{n}": (case + index * (case < 2 * improved)) % 2 for n in range(count)}
-    return gate.compare(*sides, metric=["score", *(f"m{n}" for n in range(count))])
+    return gate.compare(
+        *sides, metric=["score", *(f"m{n}" for n in range(count))][:: 1 if first else -1]
+    )
 
 
 @pytest.mark.parametrize(("improved", "confidence"), [(0, 0.95), (1, 0.95), (2, 1 - 0.05 / 20)])
@@ -205,11 +215,14 @@ def test_checks_that_hardly_moved_take_no_share_of_the_error_rate(improved, conf
     assert (result.verdict == "fail") == (confidence == 0.95)
 
 
-def test_among_many_noisy_checks_a_large_drop_must_also_be_unlikely():
-    assert [with_metrics(pair(12, broken=3), count, 2).verdict for count in (1, 9)] == [
-        "inconclusive",
-        "pass",
-    ]
+@pytest.mark.parametrize(
+    ("others", "first", "verdict"),
+    [(1, False, "inconclusive"), (9, False, "pass"), (9, True, "inconclusive")],
+)
+def test_among_many_noisy_checks_a_further_one_s_large_drop_must_be_unlikely(
+    others, first, verdict
+):
+    assert with_metrics(pair(12, broken=3), others, 2, first).verdict == verdict
 
 
 def timings(factor, name="latency", cases=200):
@@ -218,13 +231,16 @@ def timings(factor, name="latency", cases=200):
 
 def test_a_slower_machine_is_no_regression_unless_a_delta_says_so():
     assert gate.compare(timings(1), timings(1.13), metric="latency").is_green
+    assert "then set a `delta`" in gate.render(
+        gate.compare(timings(1), timings(1.13), metric="latency"), "markdown"
+    )
     assert gate.compare(timings(1), timings(1.17), metric="latency").verdict == "fail"
     assert gate.compare(timings(1), timings(1.13), metric="latency", delta="-5%").verdict == "fail"
     assert gate.compare(timings(1, "cost"), timings(1.02, "cost"), metric="cost").verdict == "fail"
 
 
 def test_identical_token_counts_clear_a_tolerance():
-    run = [*timings(100, "tokens", 19), {"id": "long", "tokens": 9_000}]
+    run = [*timings(100, "tokens", 5), {"id": "long", "tokens": 9_000}]
     assert gate.compare(run, run, metric="tokens", delta="-20%").verdict == "pass"
 
 

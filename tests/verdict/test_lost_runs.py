@@ -72,3 +72,29 @@ def test_the_advice_fits_how_the_cases_were_lost_and_works(edit, advice):
     if "`" in advice:
         name, _, value = advice.split("`")[1].partition(": ")
         assert gate.compare(before, after, **{name: value or True}).verdict == "pass"
+
+
+def test_cases_edited_both_ways_name_each_setting_that_is_still_needed():
+    before, after = pair(100, input=str, expected=str)
+    after[:8] = [row | {"input": f"new {row['id']}", "expected": "new"} for row in after[:8]]
+    fixes = [
+        gate.compare(before, after, accept_input_change=on).checks[0].notes[0].fix
+        for on in (False, True)
+    ]
+    assert [fix.partition("or set ")[2] for fix in fixes] == [
+        "`accept-input-change` and `accept-judge-change`.",
+        "`accept-judge-change`.",
+    ]
+
+
+def test_a_repeat_whose_row_is_absent_is_a_lost_run():
+    before, after = (side * 3 for side in pair(100, broken=3))
+    result = gate.compare(before, after[1:])
+    assert (result.verdict, result.checks[0].cases.lost_runs) == ("inconclusive", 1)
+
+
+def test_fewer_or_more_runs_on_purpose_are_not_lost():
+    run = losing(())
+    for before, after in ((run * 3, run), (run * 2, run * 2 + run[:9]), (run * 2 + run[9:],) * 2):
+        result = gate.compare(before, after)
+        assert (result.is_green, result.checks[0].cases.lost_runs) == (True, 0)

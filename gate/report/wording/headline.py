@@ -28,10 +28,11 @@ _TITLES = {
 }
 _CAVEATS = {
     "collapse": "there is a collapse",
-    "large-drop": "the score fell sharply",
+    "large-drop": "the score got much worse",
     "broke-for-good": "something broke for good",
     "suspect-slice": "a slice looks worse",
-    "score-fell": "the score fell",
+    "score-fell": "the score got worse",
+    "added-failing": "many added cases fail",
     "many-lost": "many cases were not compared",
 }
 
@@ -178,7 +179,9 @@ def _for_check(check: Check, named: bool) -> Headline:
         )
     loss = "rise" if check.lower_is_better else "drop"
     why = f"That is within the noise. A {loss} of up to {numbers.amount(-low)} cannot be ruled out."
-    action = f"Nothing to do, unless a {loss} that size matters: then add cases."
+    timed = any(note.code == "machine-spread" for note in check.notes)
+    action = f"Nothing to do, unless a {loss} that size matters: then "
+    action += "set a `delta`." if timed else "add cases."
     return Headline(f"No regression shown: {moved}", why, action)
 
 

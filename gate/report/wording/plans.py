@@ -92,9 +92,9 @@ def _check_plan(check: CheckPlan, prefix: str, power: float) -> list[Block]:
     facts = [_cheaper_way(check), f"From the pilot: {', '.join(inputs)}."]
     if check.goal == "catch":
         facts.append(
-            "Each chance is for the harder loss to see: a few cases that break outright, or all "
-            "falling a little. A change that also fixes other cases is harder still, so the best "
-            "pilot is a real change."
+            "Each chance is for the harder loss to see: cases or clusters that break outright, "
+            "or all falling a little. A change that also fixes other cases is harder still, so "
+            "the best pilot is a real change."
         )
     if check.noise is None:
         facts.append("The pilot has no repeats, so the figures for more runs are the best case.")
