@@ -62,7 +62,7 @@ def compare_runs(
     suite, judge = resolve(as_compared(runs, policy), policy), load_judge(policy)
     stop = None
     if policy.early_stop:
-        from gate.sequential.stopping import verify_stop
+        from gate.sequential import verify_stop
 
         stop = verify_stop(suite, policy)
     if isinstance(stop, Note):

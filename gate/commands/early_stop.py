@@ -12,8 +12,8 @@ from gate.model.cells import as_text
 from gate.model.result import Note, Provenance, Result
 from gate.model.run import SHARD, Run
 from gate.readers import Results
+from gate.sequential import cases_done, first_stop, look
 from gate.sequential.order import seeded_order
-from gate.sequential.stopping import cases_done, first_stop, look
 from gate.settings.policy import Policy
 from gate.suite import resolve
 from gate.suite.variants import one_variant_each

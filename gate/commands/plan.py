@@ -7,8 +7,8 @@ from gate.baselines import Sources
 from gate.commands.sides import as_compared, from_python, load_judge, load_sides
 from gate.errors import GateError
 from gate.model.sizing import PilotPlan, Plan
+from gate.planning import plan_from_pilot
 from gate.planning.formulas import plan_from_assumptions
-from gate.planning.pilot import plan_from_pilot
 from gate.readers import Results
 from gate.settings.assumptions import Assumptions
 from gate.settings.definition import Given, from_keywords, parse_all

@@ -16,8 +16,8 @@ from gate.model.result import EXIT_CODES
 from gate.model.run import Run
 from gate.readers.harnesses.junit import Attempt, case_names, run_of_attempts
 from gate.report import render
+from gate.sequential import look
 from gate.sequential.order import Order, seeded_order
-from gate.sequential.stopping import look
 from gate.settings.definition import Given
 from gate.settings.load import load_policy
 from gate.suite import resolve

@@ -71,10 +71,14 @@ class Pairs:
             return self._sample(self._with_lost_as_worst(self.owed))
         return self._sample(self._side(self.owed & self.usable, self.candidate.mean))
 
+    @property
+    def is_guarded(self) -> bool:
+        return self.missing == "guard" and bool(self.accounting.lost or self.accounting.lost_runs)
+
     @cached_property
     def guarded(self) -> Sample:
         """The cases on which a pass must also hold: with lost runs as worst, on both sides."""
-        if self.missing != "guard" or not (self.accounting.lost or self.accounting.lost_runs):
+        if not self.is_guarded:
             return self.sample
         return self._sample(self._with_lost_as_worst(self.owed | self._excused), self._excused)
 

@@ -1,6 +1,7 @@
 """The scores that a case could have: their kind, their range, and which end is the worst."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -17,53 +18,38 @@ _ANOTHER_SCALE = 1.5  # how far past the top of one scale a score must be to sug
 _ANOTHER_UNIT = 50  # milliseconds against seconds, less a lot for a real change
 
 
-class Scale(Struct, frozen=True, kw_only=True):
+class Scale(Struct, frozen=True):
     kind: Kind
-    lower_is_better: bool
     bounds: Interval  # they hold every score seen
     limits: tuple[float | None, float | None]  # those of the bounds that no score could pass
     # How far an unseen case might fall. The candidate has no say, or it could narrow its interval.
     span: float
     reason: str
+    lower_is_better: bool
 
     @classmethod
     def of(
         cls, scores: Sequence[Scores], lower_is_better: bool, stated: Interval | None, usage: bool
     ) -> "Scale":
-        def scale(kind: Kind, limits: tuple[float | None, float | None], span: float) -> Scale:
-            return cls(
-                kind=kind,
-                lower_is_better=lower_is_better,
-                bounds=bounds,
-                limits=limits,
-                span=span,
-                reason=reason,
-            )
-
-        seen = [_extremes(each.of_rows) for each in scores]
-        (low, high), bounds = seen[0], (min(each[0] for each in seen), max(e[1] for e in seen))
+        lows, highs = zip(*(_extremes(each.of_rows) for each in scores), strict=True)
+        low, high, bounds = lows[0], highs[0], (min(lows), max(highs))
         binary = all(each.share_at_ends == 1 for each in scores)
+        scale = partial(cls, lower_is_better=lower_is_better)
         if stated:
-            bounds, reason = stated, "the policy sets it"
             kind: Kind = "pass/fail" if binary and stated == (0, 1) else "graded"
-            return scale(kind, stated, stated[1] - stated[0])
+            return scale(kind, stated, stated, stated[1] - stated[0], "the policy sets it")
         if usage and lower_is_better:
+            mean = abs(float(np.nansum(scores[0].of_rows))) / max(int(scores[0].runs.sum()), 1)
             reason = "it measures usage, which has no upper bound"
-            typical = abs(float(np.nansum(scores[0].of_rows))) / max(scores[0].runs.sum(), 1)
-            return scale("amount", (bounds[0], None), float(typical) / 2 or 1.0)
-        if low >= 0 and high <= 1:
+            return scale("amount", bounds, (bounds[0], None), mean / 2 or 1.0, reason)
+        if binary:
+            return scale("pass/fail", (0.0, 1.0), (0.0, 1.0), 1.0, "every score is 0 or 1")
+        if low == 0 and high <= 1:
             bounds = bounds[0], max(bounds[1], 1.0)
-            reason = (
-                "every score is 0 or 1" if binary else "the baseline's scores lie within 0 to 1"
-            )
-            return scale("pass/fail" if binary else "graded", bounds, 1.0)
-        reason = (
-            "the baseline's scores lie on one side of 0"
-            if low * high == 0
-            else "the scores have both signs"
-        )
+            return scale("graded", bounds, bounds, 1.0, "the baseline lies within 0 to 1")
         limits = bounds[0] if low == 0 else None, bounds[1] if high == 0 else None
-        return scale("graded", limits, max(high - low, 1.0))
+        reason = f"the baseline lies on {'both sides' if low * high else 'one side'} of 0"
+        return scale("graded", bounds, limits, max(high - low, 1.0), reason)
 
     @property
     def pass_fail(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gate.errors import GateError
-from gate.estimators import Estimator
+from gate.estimators import Estimator, Measured
 from gate.estimators.choice import estimator_for
 from gate.model import Mask, Progress, no_progress
 from gate.model.result import EXIT_CODES, Breach, Note, Result, Stop, Verdict
@@ -19,8 +19,9 @@ from gate.verdict.caveats import caveats
 from gate.verdict.check import build_check
 from gate.verdict.collapse import can_collapse, collapse_findings, whole_collapse
 from gate.verdict.decision import Decision, Finding, concluded, decide, settle
-from gate.verdict.doubts import check_notes, lost_note, run_notes, sample_doubts
+from gate.verdict.doubts import check_notes, lost_note, sample_doubts
 from gate.verdict.rules import floor_breach, must_pass_breach
+from gate.verdict.runs import run_notes
 
 MOST_LISTED = 10_000
 _UNDECIDED = Result(verdict="error", exit_code=EXIT_CODES["error"])
@@ -35,6 +36,16 @@ class Forecast(NamedTuple):
     guarded: Sequence[Verdict]
 
 
+class _Evidence(NamedTuple):
+    """One check of one candidate."""
+
+    pairs: Pairs
+    estimator: Estimator
+    measured: Measured
+    decision: Decision
+    guard: Decision  # with the lost runs scored as worst
+
+
 def judge_suite(
     suite: Suite,
     policy: Policy,
@@ -44,54 +55,24 @@ def judge_suite(
     progress: Progress = no_progress,
 ) -> Result:
     """Compare each further run with the first."""
-    if judge and not any(question.judged for question in suite.questions):
-        finding = "the correction for judge error needs a pass/fail metric"
-        raise GateError("judge-counts", finding, "choose one with metric, or leave it out")
     baseline, *candidates = suite.cases.runs
     sides, seen = range(1, len(candidates) + 1), forecast.seen if forecast else None
     asked = [Pairs(suite, q, side, policy.missing, seen) for side in sides for q in suite.questions]
-    questions, tries = [pairs.question for pairs in asked], max(policy.tried, len(candidates))
-    if policy.max_broken is not None and (
-        policy.unpaired or not any(can_collapse(p, policy) for p in asked)
-    ):
-        fix = "leave it out, or check the paired mean of a score"
-        raise GateError("max-broken", "no check has cases that could break", fix)
-    resampling = Resampling(policy.seed, policy.alpha / max(tries, len(asked)), progress)
-    estimators = [estimator_for(pairs, policy, judge, resampling) for pairs in asked]
-
-    samples = [pairs.sample for pairs in asked]
-    measured = [each.measure(sample) for each, sample in zip(estimators, samples, strict=True)]
-    decisions = guards = decide(questions, samples, measured, policy.alpha, tries)
-    if any(pairs.guarded is not pairs.sample for pairs in asked):
-        at_worst = [
-            shown if pairs.guarded is pairs.sample else each.measure(pairs.guarded)
-            for each, pairs, shown in zip(estimators, asked, measured, strict=True)
-        ]
-        guards = decide(questions, [each.guarded for each in asked], at_worst, policy.alpha, tries)
-    if forecast:
-        decisions, guards = (
-            [replace(each, verdict=verdict) for each, verdict in zip(decisions, said, strict=True)]
-            for said in (forecast.shown, forecast.guarded)
-        )
-
+    _refuse_idle_settings(asked, policy, judge)
     about_runs = {side: list(run_notes(suite, side, policy, not forecast)) for side in sides}
     breaches = [breach for side in sides for breach in must_pass_breach(suite, side, policy)]
     checks = []
-    for pairs, estimator, shown, decision, guard in zip(
-        asked, estimators, measured, decisions, guards, strict=True
-    ):
-        findings = [
-            *_findings(pairs, estimator, decision, guard, policy),
-            *check_notes(pairs, shown, decision),
-        ]
+    for each in _evidence(asked, policy, judge, forecast, progress):
+        pairs, measured, decision = each.pairs, each.measured, each.decision
+        findings = [*_findings(each, policy), *check_notes(pairs, measured, decision)]
         verdict = settle([decision.verdict], [*findings, *about_runs[pairs.side]])
-        notes = [each for each in findings if isinstance(each, Note)]
-        for breach in (each for each in findings if isinstance(each, Breach)):
+        notes = [finding for finding in findings if isinstance(finding, Note)]
+        for breach in (finding for finding in findings if isinstance(finding, Breach)):
             if pairs.question.advisory:
                 notes.append(Note(breach.rule, "warning", breach.text))
             else:
                 breaches.append(breach)
-        check = build_check(pairs, shown, decision, verdict, notes, policy, most_listed)
+        check = build_check(pairs, measured, decision, verdict, notes, policy, most_listed)
         if verdict == "pass":
             check = replace(check, notes=(*notes, *caveats(pairs, check, policy)))
         checks.append(check)
@@ -106,39 +87,60 @@ def judge_suite(
     return concluded(result, policy, *(note for each in about_runs.values() for note in each))
 
 
-def _findings(
-    pairs: Pairs, estimator: Estimator, decision: Decision, guard: Decision, policy: Policy
-) -> Iterator[Finding]:
+def _refuse_idle_settings(asked: Sequence[Pairs], policy: Policy, judge: Judge | None) -> None:
+    if judge and not any(pairs.question.judged for pairs in asked):
+        finding = "the correction for judge error needs a pass/fail metric"
+        raise GateError("judge-counts", finding, "choose one with metric, or leave it out")
+    can_break = any(can_collapse(pairs, policy) and not pairs.unpaired for pairs in asked)
+    if policy.max_broken is not None and not can_break:
+        fix = "leave it out, or check the paired mean of a score"
+        raise GateError("max-broken", "no check has cases that could break", fix)
+
+
+def _evidence(
+    asked: Sequence[Pairs],
+    policy: Policy,
+    judge: Judge | None,
+    forecast: Forecast | None,
+    progress: Progress,
+) -> Iterator[_Evidence]:
+    """Estimate every check, and read the intervals together."""
+    questions, tries = [pairs.question for pairs in asked], max(policy.tried, asked[-1].side)
+    resampling = Resampling(policy.seed, policy.alpha / max(tries, len(asked)), progress)
+    estimators = [estimator_for(pairs, policy, judge, resampling) for pairs in asked]
+    samples = [pairs.sample for pairs in asked]
+    measured = [each.measure(sample) for each, sample in zip(estimators, samples, strict=True)]
+    decisions = guards = decide(questions, samples, measured, policy.alpha, tries)
+    if any(pairs.is_guarded for pairs in asked):
+        at_worst = [
+            each.measure(pairs.guarded) if pairs.is_guarded else shown
+            for each, pairs, shown in zip(estimators, asked, measured, strict=True)
+        ]
+        guards = decide(questions, [each.guarded for each in asked], at_worst, policy.alpha, tries)
+    if forecast:
+        decisions, guards = (
+            [replace(each, verdict=verdict) for each, verdict in zip(decisions, said, strict=True)]
+            for said in (forecast.shown, forecast.guarded)
+        )
+    return map(_Evidence, asked, estimators, measured, decisions, guards)
+
+
+def _findings(evidence: _Evidence, policy: Policy) -> list[Finding]:
     """Apply the rules to the cases as they are, and again with the lost ones scored as worst."""
-    share = min(decision.alpha / policy.alpha, 1)
-    shown = [
-        *floor_breach(pairs, estimator),
-        *collapse_findings(pairs, pairs.sample, policy, share),
-    ]
+    pairs, estimator, _, decision, guard = evidence
+    shown: list[Finding] = list(floor_breach(pairs, estimator))
+    shown += collapse_findings(pairs, pairs.sample, policy, decision.alpha)
     verdict = settle([decision.verdict], shown)
-    if verdict != "fail":
-        yield from sample_doubts(
-            pairs, policy, policy.alpha if decision.delta is None else decision.alpha
-        )
-    # Beside a fail, doubts add nothing. Nor does the suite's collapse beside its interval's fail.
-    yield from (
-        each
-        for each in shown
-        if verdict != "fail"
-        or (
-            isinstance(each, Breach)
-            and not (decision.verdict == "fail" and each.title == whole_collapse(pairs))
-        )
-    )
+    if verdict == "fail":
+        # Doubts then add nothing, and nor does the suite's collapse if its interval has failed.
+        said = whole_collapse(pairs) if decision.verdict == "fail" else None
+        return [each for each in shown if isinstance(each, Breach) and each.title != said]
     at_worst: list[Finding] = list(floor_breach(pairs, estimator, guarded=True))
-    intervals: list[Verdict] = []
-    if pairs.guarded is not pairs.sample:
-        at_worst += collapse_findings(
-            pairs, pairs.guarded, policy, min(guard.alpha / policy.alpha, 1)
-        )
-        intervals.append(guard.verdict)
-    if verdict == "pass" and settle(intervals, at_worst) != "pass":
-        yield lost_note(pairs, policy)
+    if pairs.is_guarded:
+        at_worst += collapse_findings(pairs, pairs.guarded, policy, guard.alpha)
+    if verdict == "pass" and settle([guard.verdict] * pairs.is_guarded, at_worst) != "pass":
+        shown.append(lost_note(pairs, policy))
+    return [*sample_doubts(pairs, decision, policy), *shown]
 
 
 def judge_alone(suites: Sequence[Suite], policy: Policy, absence: Note) -> Result:

@@ -14,9 +14,8 @@ from gate.stats.single import RunMean
 from gate.stats.values import Estimate, turned
 from gate.suite.pairs import Pairs
 from gate.verdict.advice import cases_to_settle
-from gate.verdict.changes import changed_cases, flaky_cases, unpaired_cases
+from gate.verdict.breakdown import changed_cases, flaky_cases, slice_results, unpaired_cases
 from gate.verdict.decision import Decision
-from gate.verdict.slices import slice_results
 
 
 def build_check(

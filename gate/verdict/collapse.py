@@ -91,10 +91,12 @@ def moves_of(pairs: Pairs, sample: Sample) -> tuple[Mask, Mask, Mask]:
 
 
 def collapse_findings(
-    pairs: Pairs, sample: Sample, policy: Policy, share_of_alpha: float
+    pairs: Pairs, sample: Sample, policy: Policy, alpha: float
 ) -> Iterator[Finding]:
+    """Take the check's `alpha`: these rules get the same share of their error rates."""
     if not can_collapse(pairs, policy):
         return
+    share_of_alpha = alpha / policy.alpha
     found = list(_collapses(pairs, sample, policy, share_of_alpha))
     if pairs.question.delta is None and not found and _is_doubtful(pairs, sample, share_of_alpha):
         text = (

@@ -1,16 +1,59 @@
-"""The cases behind a change, and those left out of it. Text is read only for the ones listed."""
+"""The slices and cases behind a change. Text is read only for the cases that are listed."""
 
 from typing import Any, cast
 
 import numpy as np
 
+from gate.estimators.means import default_estimate
 from gate.model import Ints, Mask
-from gate.model.result import ChangedCase, UnpairedCase
+from gate.model.result import ChangedCase, Slice, UnpairedCase
+from gate.stats.distributions import critical_z
+from gate.stats.holm import holm_adjusted
+from gate.stats.values import turned
 from gate.suite.cases import readable
 from gate.suite.pairs import Pairs
 from gate.text import printable, shorten
+from gate.verdict.advice import cases_to_show
 
 LONGEST_TEXT = 2_000
+_CONFIRMED = 0.001  # below this p, more cases would add nothing
+
+
+def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
+    """Return the slices, worst first."""
+    scale, parts, results = pairs.scale, pairs.parts_of(pairs.sample), []
+    gains = [
+        default_estimate(part.gains, part.candidate.groups, scale, part.symmetric)
+        for part in parts.values()
+    ]
+    adjusted = holm_adjusted([gain.p_value for gain in gains])
+    for (name, part), gain, adjusted_p in zip(parts.items(), gains, adjusted, strict=True):
+        before, groups = float(part.baseline.scores.mean()), part.candidate.groups
+        slower_machine = critical_z(alpha) * pairs.question.machine_spread * before
+        looks_worse = gain.value < -slower_machine and gain.p_value < alpha
+        unconfirmed = looks_worse and gain.p_value >= _CONFIRMED
+        results.append(
+            Slice(
+                name,
+                len(part.gains),
+                before,
+                float(part.candidate.scores.mean()),
+                scale.sign * gain.value,
+                turned(gain.within(*scale.possible_gains).limits(alpha), scale.sign),
+                gain.p_value,
+                adjusted_p,
+                suspect=looks_worse and adjusted_p < alpha,
+                cases_to_confirm=(
+                    cases_to_show(-part.gains, groups, 0, alpha, scale.span)
+                    if unconfirmed
+                    else None
+                ),
+            )
+        )
+    results.sort(
+        key=lambda each: each.p_value if scale.sign * each.difference < 0 else 2 - each.p_value
+    )
+    return tuple(results)
 
 
 def flaky_cases(pairs: Pairs) -> Mask:
