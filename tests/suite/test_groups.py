@@ -80,3 +80,28 @@ def test_unpaired_runs_keep_their_rules():
     assert gate.compare(run, run, unpaired=True, delta="-12pp").verdict == "inconclusive"
     assert gate.compare(run, run, unpaired=True, must_pass="safety").verdict == "pass"
     assert gate.compare(run, run[1:], unpaired=True, must_pass="safety").verdict == "fail"
+
+
+def test_a_named_cluster_counts_and_unlabelled_cases_join_no_other():
+    sides = pair(40, m=lambda case: {"talk": case // 5 if case < 30 else None})
+    assert gate.compare(*sides, cluster="talk").checks[0].clusters.count == 6 + 10
+    blank = pair(40, cluster=lambda _: "")[0], pair(40, cluster=lambda case: case // 5)[1]
+    assert gate.compare(*blank).checks[0].clusters is None
+
+
+def test_too_many_slices_are_refused_only_if_they_were_asked_for():
+    sides = pair(5_001, category=str)
+    assert gate.compare(*sides).checks[0].slices == ()
+    with pytest.raises(gate.GateError, match="limit of 5,000 slices"):
+        gate.compare(*sides, slice="category")
+
+
+def test_a_bare_name_finds_ids_and_tags_and_a_field_finds_only_its_own():
+    sides = pair(
+        99,
+        broken=3,
+        tags=lambda case: {1: "c0", 2: "tier=a"}.get(case),
+        tier=lambda case: "ab"[case > 0],
+    )
+    found = [gate.compare(*sides, must_pass=name).breaches[0].cases for name in ("c0", "tier=a")]
+    assert found == [("c0", "c1"), ("c0",)]

@@ -147,3 +147,56 @@ def test_other_questions_under_the_same_row_numbers_prove_nothing(field):
     sides = [rows([1] * 99, **{field: f"{text} {{}}".format}) for text in ("hard", "easy")]
     assert outcome(*sides, delta="-5pp") == "error"
     assert outcome(sides[0], sides[0], id=field) == "pass"
+
+
+def test_accepted_answers_pair_and_are_neither_lost_nor_doubted():
+    before, after = pair(40, expected=str)
+    after[:8] = [row | {"expected": "new"} for row in after[:8]]
+    result = gate.compare(before, after, accept_judge_change=True)
+    assert (result.verdict, result.checks[0].n, codes(result)) == ("pass", 40, {"grading-changed"})
+
+
+def test_an_empty_input_or_a_case_on_one_side_is_no_edit():
+    before, after = pair(40, input=str)
+    after[0]["input"] = None
+    result = gate.compare(before[:-1], after[:1] + after[2:], accept_input_change=True)
+    assert (result.checks[0].cases.changed, codes(result)) == (0, set())
+    assert outcome(rows([1] * 40), after) == outcome(after, rows([1] * 40)) == "pass"
+
+
+def test_ids_win_a_tie_and_a_named_id_is_never_passed_over():
+    def sides(inputs):
+        return rows([1] * 6, input="abcdef".__getitem__), rows([1] * 6, input=inputs.__getitem__)
+
+    assert gate.compare(*sides("aacdef")).checks[0].reading.paired_by == "id"
+    assert gate.compare(*sides("bacdef"), id="id").checks[0].cases.changed == 2
+    reused = [*rows([1] * 6, input=str), {"id": "c0", "input": "other", "score": 1}]
+    assert (outcome(reused, reused), outcome(reused, reused, id="id")) == ("pass", "error")
+
+
+def test_a_script_s_repeats_may_differ_in_metadata():
+    run = [{"input": n % 9, "score": 1, "metadata": {"seed": n}} for n in range(18)]
+    assert gate.compare(run, run).checks[0].runs_per_case == (2, 2)
+
+
+def test_inputs_that_one_side_shares_are_told_apart_on_both():
+    before = [{"input": n, "expected": "a", "score": 1} for n in range(9)]
+    after = [*before, {"input": 0, "expected": "b", "score": 0}]
+    counts = gate.compare(before, after).checks[0].cases
+    assert (counts.paired, counts.added) == (9, 1)
+
+
+def test_tasks_keep_equal_ids_apart_unless_each_run_has_just_one():
+    def run(*tasks):
+        return [
+            row for task in tasks for row in rows([1] * 9, **{"harness.task": lambda _, t=task: t})
+        ]
+
+    assert gate.compare(run("old"), run("renamed")).checks[0].n == 9
+    assert gate.compare(run("a"), run("a", "b")).checks[0].cases.added == 9
+
+
+def test_rows_are_cases_only_where_nothing_marks_repeats():
+    assert gate.summary([{"score": n % 2} for n in range(8)]).scores[0].n == 8
+    with pytest.raises(gate.GateError, match="cannot be told apart"):
+        gate.summary([{"score": 1, "trial": n % 2} for n in range(8)])

@@ -283,3 +283,96 @@ def test_a_further_column_on_a_few_cases_does_not_block():
         "pass",
         {"unchecked"},
     )
+
+
+def test_a_check_s_own_settings_beat_the_top_level_and_named_metrics_all_get_it():
+    run = table(passed=True, score=[0.6, 0.7])
+    own = {"metric": "passed", "name": "mine", "delta": -0.3, "floor": 0.9, "method": "exact"}
+    found = gate.compare(run, run, checks=[own, {"metric": "score"}], delta=-0.2, floor=0.5).checks
+    assert [(c.name, c.delta, c.floor, c.method) for c in found] == [
+        ("mine", -0.3, 0.9, "exact"),
+        ("score", -0.2, 0.5, "score"),
+    ]
+    named = gate.compare(run, run, metric=["passed", "score"], delta=-0.2).checks
+    assert [(c.delta, c.reading.reasons["metric"]) for c in named] == [
+        (-0.2, "the policy names it")
+    ] * 2
+
+
+def test_all_of_a_harness_s_default_metrics_get_the_delta():
+    run = [{"user_input": f"q{n}", "faithfulness": 0.5, "context_recall": 0.5} for n in range(9)]
+    found = gate.compare(run, run, delta=-0.2).checks
+    assert [(c.delta, c.reading.reasons["metric"]) for c in found] == [
+        (-0.2, "the harness reports it")
+    ] * 2
+
+
+def test_a_named_metric_is_never_dropped_for_having_few_cases():
+    run = table(passed=True, f1=[0.5] * 3 + [None] * 37)
+    for named in (
+        {"metric": ["passed", "f1"]},
+        {"checks": [{"metric": "passed"}, {"metric": "f1"}]},
+    ):
+        assert gate.compare(run, run, **named).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "settings", "kind", "limits", "fall"),
+    [
+        ("score", [0, 1], [0, 1], {"range": "0..1"}, "pass/fail", (0, 1), 1),
+        ("score", [0, 1], [0, 1], {"range": "0..5"}, "graded", (0, 5), 5),
+        ("score", [0.5], [0.5], {"range": "0..1"}, "graded", (0, 1), 1),
+        ("score", [0.5], [0.5] * 39 + [1.2], {}, "graded", (0, 1.2), None),
+        ("score", [0.5], [0.5] * 39 + [-0.2], {}, "graded", (-0.2, 1), None),
+        ("score", [2, 4], [2, 4], {}, "graded", (0, None), 4),
+        ("score", [-2, -4], [-2, -4], {}, "graded", (None, 0), 4),
+        ("score", [-0.5, 0.9], [-0.5, 0.9], {}, "graded", (None, None), 1.4),
+        ("cost", [2, 4], [2, 4], {}, "amount", (0, None), 1.5),
+        ("cost", [2, 4], [2, 4], {"lower_is_better": False}, "graded", (0, None), 4),
+        ("cost", [0], [0], {}, "amount", (0, None), 1),
+    ],
+)
+def test_the_range_and_how_far_a_case_could_fall(name, before, after, settings, kind, limits, fall):
+    check = gate.compare(
+        table(**{name: before}), table(**{name: after}), metric=name, **settings
+    ).checks[0]
+    assert (check.reading.kind, check.reading.range) == (kind, limits)
+    if fall:
+        assert check.ci[1] == approx(fall * 1.96**2 / (40 + 1.96**2), rel=1e-4)
+
+
+def test_a_cost_can_rise_by_more_than_any_cost_seen_but_not_fall_by_more():
+    sides = table(6, cost=[1, 9]), table(6, cost=[9, 1])
+    for each in sides:
+        for row in each:
+            row["cluster"] = row["id"] // 3
+    low, high = (
+        gate.compare(*sides, metric="cost", method="normal", confidence=0.999999).checks[0].ci
+    )
+    assert (low, high > 9) == (-9, True)
+
+
+@pytest.mark.parametrize(
+    ("scores", "delta", "expected"),
+    [([0, 1], "0%", 0), ([0.2, 0.6], "-150%", -0.6), ([20, 60], -5, -5)],
+)
+def test_deltas_that_are_not_ambiguous(scores, delta, expected):
+    run = table(score=scores)
+    assert gate.compare(run, run, delta=delta).checks[0].delta == approx(expected)
+
+
+def test_a_top_level_range_is_not_for_a_cost_and_a_floor_in_percent_needs_both_ends():
+    run = table(score=[0, 80], cost=[200, 300])
+    found = gate.compare(run, run, metric=["score", "cost"], range="0..100").checks
+    assert [check.reading.range for check in found] == [(0, 100), (0, None)]
+    with pytest.raises(gate.GateError, match="needs a range"):
+        gate.compare(table(score=-2), table(score=-2), floor="80%")
+    assert gate.compare(table(score=-2), table(score=-2), floor=-3).verdict == "pass"
+
+
+def test_the_top_level_direction_serves_the_one_metric_that_lacks_its_own():
+    run = table(steps=[2, 3], tone=[2, 3], cost=[2, 3])
+    checks = [{"metric": "steps"}, {"metric": "tone", "lower-is-better": False}]
+    for some in (checks, checks[:1]):
+        found = gate.compare(run, run, checks=some, lower_is_better=True).checks
+        assert [check.lower_is_better for check in found] == [True, False][: len(some)]

@@ -87,3 +87,36 @@ def test_versions_that_count_down_must_be_put_in_order():
     with pytest.raises(gate.GateError, match="baseline first"):
         gate.compare(variants("variant", v10=0, v9=1))
     assert gate.compare(variants("variant", v9=1, v10=0)).verdict == "fail"
+
+
+def test_variants_are_found_by_a_named_id_or_by_input_and_need_not_share_cases():
+    for key in ("name", "input"):
+        run = [
+            {key: row["id"], "model": row["model"], "score": row["score"]}
+            for row in variants("model", a=1, b=0)
+        ]
+        with pytest.raises(gate.GateError, match="holds 2 variants"):
+            gate.compare(run, run, id="name" if key == "name" else None)
+    apart = rows([1] * 20 + [0] * 20, model=lambda case: "ab"[case // 20])
+    result = gate.compare(apart, unpaired=True)
+    assert (result.verdict, result.baseline.model, result.candidates[0].model) == ("fail", "a", "b")
+    assert gate.compare(apart, apart, variant="b").checks[0].candidate.mean == 0
+    with pytest.raises(gate.GateError, match="holds 2 variants"):
+        gate.summary(rows([1, 0], variant=str))
+
+
+def test_a_prompt_for_each_case_does_not_hide_the_run_column():
+    run = [row | {"prompt": f"{row['run']} {row['id']}"} for row in variants("run", a=1, b=0)]
+    assert gate.compare(run).verdict == "fail"
+    with pytest.raises(gate.GateError, match="baseline first"):
+        gate.compare(run, variant="a")
+
+
+def test_only_a_short_name_says_which_is_the_change():
+    assert gate.compare(variants("variant", new=0, other=1)).verdict == "fail"
+    assert (
+        gate.compare(
+            variants("variant", **{"Answer the new ticket in brief": 1, "other": 0})
+        ).verdict
+        == "fail"
+    )

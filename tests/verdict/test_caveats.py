@@ -90,3 +90,18 @@ def test_a_factor_that_excuses_a_loss_leaves_a_caveat():
 
     result = gate.compare(run(0.9, 0.9, 0.9), run(0.89, 0.89, 0.82), factor="wording")
     assert (result.verdict, codes(result)) == ("pass", {"score-fell"})
+
+
+def test_a_caveat_is_sized_by_the_range_and_is_said_once():
+    sides = pair(160, 5, 8, slice=lambda case: 0 if case < 8 else case % 4 if case > 20 else 1)
+    marks = [[row | {"score": 4 * row["score"]} for row in side] for side in sides]
+    (note,) = gate.compare(*marks).checks[0].notes
+    assert note.text == "Slice `0` looks worse: `score` fell 19% of its range over its 42 cases."
+    assert gate.compare(rows([4] * 61), rows([0] * 3 + [4] * 58)).is_green
+    assert codes(gate.compare(*pair(12, broken=3), on_collapse="warn")) == {"large-drop"}
+    assert gate.compare(*pair(100, 2, 2, slice=lambda case: case < 2)).is_green
+
+
+def test_cases_that_the_baseline_lost_count_towards_many():
+    result = gate.compare(rows([None] * 2 + [1] * 30), rows([1] * 32))
+    assert codes(result) == {"many-lost"}

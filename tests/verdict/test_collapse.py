@@ -249,3 +249,36 @@ def test_no_interval_leaves_the_possible_range(method):
     sides = pair(10, fixed=2, broken=6, cluster=lambda case: case // 2, slice=lambda case: case % 2)
     check = gate.compare(*sides, method=method).checks[0]
     assert {each.ci[0] for each in (check, *check.slices)} == {-1}
+
+
+def test_noisy_checks_share_the_slices_error_rate_too():
+    assert with_metrics(sliced(7, 7), 1, 0).verdict == "fail"
+    assert with_metrics(sliced(7, 7), 1, 2).verdict == "pass"
+
+
+def test_a_range_need_not_start_at_zero():
+    sides = [
+        [row | {"score": 11 + 4 * row["score"]} for row in s]
+        for s in repeated(*[("111", "000")] * 2, steady=10)
+    ]
+    result = gate.compare(sides[0], sides[1] * 2, range="11..15")
+    assert titles(result) == ["the score collapsed"]
+
+
+def test_a_statistic_or_unpaired_clusters_have_no_collapse_and_max_broken_needs_one_score():
+    assert gate.compare(*sliced(20, 20), statistic=min).breaches == ()
+    clustered = [[row | {"cluster": n // 20} for n, row in enumerate(s)] for s in sliced(20, 20)]
+    assert gate.compare(*clustered, unpaired=True).breaches == ()
+    run = rows([1] * 20, cost=lambda _: 2)
+    assert gate.compare(run, run, metric=["score", "cost"], max_broken=0).verdict == "pass"
+    with pytest.raises(gate.GateError, match="no check has cases that could break"):
+        gate.compare(run, run, metric="cost", max_broken=0)
+
+
+def test_only_the_candidate_that_lost_cases_is_doubted():
+    before, after = pair(100)
+    result = gate.compare(before, after, after[9:])
+    assert [(c.variant, c.verdict) for c in result.checks] == [
+        ("candidate 1", "pass"),
+        ("candidate 2", "inconclusive"),
+    ]

@@ -186,3 +186,49 @@ def test_hard_rules_hold_and_the_candidate_is_read_with_no_baseline():
     for unreadable in ("absent.jsonl", rows(["high"]), rows([None])):
         with pytest.raises(gate.GateError):
             gate.compare(absent, unreadable, on_inconclusive="warn")
+
+
+def test_must_pass_reads_the_pass_flag_even_where_it_is_not_checked():
+    before, after = pair(99, broken=1, tone=lambda _: 0.5)
+    assert gate.compare(before, after, metric="tone", must_pass="c0").verdict == "fail"
+    partial = [{"id": n, "passed": 1 if n == 5 else 0.5} for n in range(9)]
+    assert [gate.compare(partial, partial, must_pass=n).verdict for n in (5, 0)] == ["pass", "fail"]
+    mostly = rows([1] * 6 + [0.5] * 4)
+    assert gate.compare(mostly, mostly, must_pass="c9").verdict == "fail"
+    marks = rows([0] * 6 + [5] * 4)
+    with pytest.raises(gate.GateError, match="no pass/fail metric"):
+        gate.compare(marks, marks, must_pass="c9", range="0..5")
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings"),
+    [
+        ({"cluster": lambda case: case % 25}, {}),
+        ({}, {"unpaired": True}),
+        ({}, {"judge_counts": "tp=9000,fn=1000,tn=8000,fp=2000"}),
+    ],
+)
+def test_the_advised_cases_would_settle_it_about_four_times_in_five(columns, settings):
+    def compare(size, random):
+        sides = (random.random((2, size)) < 0.8).tolist()
+        clusters = {name: lambda case: case // 4 for name in columns}
+        return gate.compare(*(rows(side, **clusters) for side in sides), delta="-10pp", **settings)
+
+    pilot = rows([1] * 80 + [0] * 20, **columns), rows([0] * 16 + [1] * 80 + [0] * 4, **columns)
+    if columns:  # a cluster's moves spread as those of four independent cases do
+        order = np.random.default_rng(3).permutation(100)
+        pilot = [
+            [row | {"cluster": int(order[n]) // 4} for n, row in enumerate(side)] for side in pilot
+        ]
+    needed = gate.compare(*pilot, delta="-10pp", **settings).checks[0].cases_needed
+    random = np.random.default_rng(0)
+    passes = [compare(needed, random).verdict == "pass" for _ in range(120)]
+    assert np.mean(passes) == approx(0.8, abs=0.12)
+
+
+def test_no_size_is_advised_for_a_settled_check_or_a_change_that_falls_short():
+    sizes = [
+        gate.compare(*pair(100, 4, 8), delta=d).checks[0].cases_needed
+        for d in (None, -0.3, 0.3, -0.02)
+    ]
+    assert sizes == [None] * 4
