@@ -17,9 +17,10 @@ from benchmarks.timing import print_header, print_row
 
 SIZES = (20, 50, 200, 2_000)
 DRAWS = {
-    "score": (4_000, 4_000, 3_000, 1_500),
-    "normal": (500,) * 3 + (200,),
-    "bootstrap": (300,) * 3 + (100,),
+    "rules": (3_000, 3_000, 1_500, 400),
+    "score": (2_500, 2_500, 1_500, 600),
+    "normal": (300, 300, 200, 60),
+    "bootstrap": (200, 200, 100, 40),
 }
 
 
@@ -121,11 +122,11 @@ def percents(values, digits=1):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--effort", type=float, default=1, help="the share of the draws to make")
-    parser.add_argument("--parts", nargs="+", default=["rules", *DRAWS])
+    parser.add_argument("--parts", nargs="+", default=list(DRAWS))
     options = parser.parse_args()
     with Pool() as pool:
         for part in options.parts:
-            draws = [round(count * options.effort) for count in DRAWS.get(part, DRAWS["score"])]
+            draws = [round(count * options.effort) for count in DRAWS[part]]
             print(f"\n{part}, in percent, at {SIZES} cases with {draws} draws\n")
 
             def at_each_size(function, arguments, draws=draws):
@@ -135,9 +136,9 @@ def main():
             if part == "rules":
                 print_header("Scenario", "Fails", "Inconclusive")
                 for name in RULE_SCENARIOS:
-                    rates = at_each_size(blocks, lambda size, n, name=name: (name, size, n // 2))
+                    rates = at_each_size(blocks, lambda size, n, name=name: (name, size, n))
                     print_row(name, *map(percents, rates))
-                rates = at_each_size(many_metrics, lambda size, n: (size, n // 4))
+                rates = at_each_size(many_metrics, lambda size, n: (size, n // 3))
                 print_row("Unchanged: 20 noisy metrics", *map(percents, rates))
                 continue
             harmless = ("Harmless: fails", "Inconclusive", "Fails by the interval")

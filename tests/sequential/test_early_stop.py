@@ -182,3 +182,9 @@ def test_one_recorded_score_is_the_main_one_of_several_known_columns():
 def test_what_the_baseline_lost_is_judged_on_all_of_it(lost, verdict):
     sides = rows([None] * lost + [1] * (300 - lost)), rows([1] * 300)
     assert {stopped(*sides, seed=seed)[0] for seed in range(15)} == {verdict}
+
+
+def test_shards_that_a_stopped_run_never_reached_are_not_missing():
+    before, after = pair(1_000, **{"harness.shard": lambda case: case // 2})
+    result = run(before, after)[1]
+    assert (result.verdict, result.stopped_early.cases_run < 500) == ("pass", True)

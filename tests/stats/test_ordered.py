@@ -70,3 +70,12 @@ def test_the_within_case_test_has_the_hypergeometric_mean_and_variance():
     )
     found = mantel_haenszel_z(before / runs_before, after / runs_after, runs_before, runs_after)
     assert found == approx(expected)
+
+
+def test_a_tolerance_takes_the_best_caps_too_and_signs_alone_prove_nothing():
+    sizes = np.array([60.0, 9, 8, 7, 6, 5, 4, 3])
+    totals = np.array([0.02, 0.9, 0.1, 0.1, 0.12, 0.1, -0.2, 0.1]) * sizes
+    low = cluster_estimate(Clusters(totals, sizes), 0.01).limits(0.05)[0]
+    clusters = Clusters(totals, sizes)
+    assert clusters.mean - stats.t.isf(0.025, clusters.df) * clusters.cr2 < low
+    assert low <= best_capped_limit(totals, sizes) + 1e-6 < 0

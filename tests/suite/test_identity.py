@@ -200,3 +200,9 @@ def test_rows_are_cases_only_where_nothing_marks_repeats():
     assert gate.summary([{"score": n % 2} for n in range(8)]).scores[0].n == 8
     with pytest.raises(gate.GateError, match="cannot be told apart"):
         gate.summary([{"score": 1, "trial": n % 2} for n in range(8)])
+
+
+def test_inputs_are_no_identity_unless_both_sides_have_them_all():
+    whole = [{"input": f"q{n}", "score": 1} for n in range(9)]
+    with pytest.raises(gate.GateError, match="row 9: input is empty"):
+        gate.compare(whole, [*whole[:8], {"input": "", "score": 1}])

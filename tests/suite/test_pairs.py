@@ -138,3 +138,15 @@ def test_groups_follow_their_cases_in_any_order_and_added_cases_bring_their_own(
     assert (slices[0].name, slices[0].n, slices[0].difference) == ("0", 9, approx(-8 / 9))
     unlabelled = [{"id": row["id"], "score": 1} for row in before]
     assert gate.compare(unlabelled, after[::-1]).checks[0].slices[0].difference == approx(-0.9)
+
+
+def test_an_unpaired_check_on_a_slice_reads_only_that_slice_of_the_baseline():
+    run = rows([1] * 20 + [0] * 20, slice=lambda case: case // 20)
+    check = gate.compare(run, run, unpaired=True, checks=[{"slice": "slice=0"}]).checks[0]
+    assert (check.baseline.mean, check.candidate.mean) == (1, 1)
+
+
+def test_a_field_that_only_the_shuffled_candidate_has_follows_its_cases():
+    after = pair(40, broken=10, slice=lambda case: case // 10)[1]
+    shuffled = after[:1] + after[:0:-1]
+    assert gate.compare(rows([1] * 40), shuffled).checks[0].slices[0].difference == -1

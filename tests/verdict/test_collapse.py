@@ -282,3 +282,34 @@ def test_only_the_candidate_that_lost_cases_is_doubted():
         ("candidate 1", "pass"),
         ("candidate 2", "inconclusive"),
     ]
+
+
+def test_cases_break_for_good_by_a_share_of_their_range():
+    def marks(low):
+        return [
+            [row | {"score": 5 if row["score"] else low} for row in s]
+            for s in repeated(*[BROKE] * 3)
+        ]
+
+    assert [gate.compare(*marks(low)).verdict for low in (1, 2)] == ["fail", "pass"]
+
+
+def test_marks_out_of_five_collapse_as_shares_do():
+    sides = [
+        [row | {"score": 5 * row["score"]} for row in side] for side in in_three_clusters(100, 10)
+    ]
+    assert gate.compare(sides[0], sides[1] * 2).verdict == "fail"
+
+
+def test_a_small_slice_as_a_check_needs_the_same_evidence_and_unpaired_runs_have_no_suite_rule():
+    assert gate.compare(*sliced(5, 5), checks=[{"slice": "first", "delta": "-90pp"}]).breaches == ()
+    result = gate.compare(
+        *pair(1_000, broken=150), unpaired=True, on_collapse="warn", confidence=0.99
+    )
+    assert (result.verdict, result.breaches) == ("fail", ())
+
+
+@pytest.mark.parametrize(("fixed", "broken", "verdict"), [(1, 4, "inconclusive"), (2, 5, "pass")])
+def test_beside_one_noisy_check_a_large_drop_needs_one_chance_in_eight(fixed, broken, verdict):
+    # Their one-sided p-values are 0.090 and 0.128.
+    assert with_metrics(pair(12, fixed, broken), 1, 2, first=False).verdict == verdict

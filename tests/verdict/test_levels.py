@@ -98,3 +98,15 @@ def test_a_plan_does_not_shrink_a_drop_on_a_check_that_is_not_judged():
     without_judge = gate.plan(*sides, metric=["score", "exact"]).checks[1]
     assert plain.catches_drop == without_judge.catches_drop
     assert judged.catches_drop[0][1] < plain.catches_drop[0][1]
+
+
+def test_advisory_unpaired_and_quiet_checks_and_the_family():
+    sides = metrics(400, score=(20, 20), other=(20, 20), quiet=(0, 0))
+
+    def level(**settings):
+        return gate.compare(*sides, **settings).checks[0].confidence
+
+    assert level(checks=[{}, {"metric": "other", "advisory": True}]) == 0.95
+    assert level(metric=["score", "quiet"], unpaired=True) == 0.975
+    plan = gate.plan(*sides, metric=["score", "quiet"]).checks[0]
+    assert plan.blocks_harmless == approx(0.025, abs=1e-3)

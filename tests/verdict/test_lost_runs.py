@@ -98,3 +98,60 @@ def test_fewer_or_more_runs_on_purpose_are_not_lost():
     for before, after in ((run * 3, run), (run * 2, run * 2 + run[:9]), (run * 2 + run[9:],) * 2):
         result = gate.compare(before, after)
         assert (result.is_green, result.checks[0].cases.lost_runs) == (True, 0)
+
+
+def latencies(lost, size=200, **columns):
+    return rows(
+        [1] * size, latency=lambda case: 1 + case % 3, error=lambda case: case in lost, **columns
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "settings", "verdict"),
+    [
+        ((), range(10), {}, "pass"),
+        ((), range(11), {}, "inconclusive"),
+        ((), range(11), {"missing": "ignore"}, "pass"),
+        (range(100, 108), range(18), {}, "pass"),
+    ],
+)
+def test_with_no_bound_it_may_lose_a_twentieth_more_than_the_baseline(
+    before, after, settings, verdict
+):
+    sides = latencies(before), latencies(after)
+    assert gate.compare(*sides, metric="latency", delta="-50%", **settings).verdict == verdict
+    repeats = latencies(before) * 2, latencies(after) + latencies(after)
+    assert gate.compare(*repeats, metric="latency", delta="-50%", **settings).verdict == verdict
+
+
+def test_with_no_bound_lost_repeats_count_by_their_share_and_added_cases_not_at_all():
+    def verdict(after):
+        return gate.compare(latencies(()) * 2, after, metric="latency", delta="-50%").verdict
+
+    assert [verdict(latencies(()) + latencies(range(n))) for n in (20, 21)] == [
+        "pass",
+        "inconclusive",
+    ]
+    assert verdict(latencies(range(200, 300), 300) * 2) == "pass"
+
+
+def test_cases_that_both_sides_lost_count_as_the_baseline_s_and_only_within_the_check():
+    run = losing(range(21), slice=lambda case: case < 100)
+    assert codes(gate.compare(run, run)) == {"baseline-lost"}
+    run = losing(range(11), slice=lambda case: case < 100)
+    assert gate.compare(run, run).verdict == "pass"
+    assert gate.compare(run, run, checks=[{"slice": "true"}]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("shared", "verdict"), [(50, "pass"), (49, "inconclusive")])
+def test_half_of_each_side_must_pair(shared, verdict):
+    sides = rows([1] * 100), rows([1] * shared)
+    assert {gate.compare(*each, missing="ignore").verdict for each in (sides, sides[::-1])} == {
+        verdict
+    }
+
+
+def test_one_absent_row_of_two_is_lost_and_an_errored_one_is_counted_once():
+    run = losing(())
+    for after in (run + run[1:], run + losing([0])):
+        assert gate.compare(run * 2, after).checks[0].cases.lost_runs == 1

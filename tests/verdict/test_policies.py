@@ -232,3 +232,36 @@ def test_no_size_is_advised_for_a_settled_check_or_a_change_that_falls_short():
         for d in (None, -0.3, 0.3, -0.02)
     ]
     assert sizes == [None] * 4
+
+
+def test_a_slice_is_a_suspect_only_once_adjusted_for_the_others():
+    def worst(slices):
+        sides = pair(400, broken=5, slice=lambda case: case * slices // 400)
+        return gate.compare(*sides).checks[0].slices[0]
+
+    assert (worst(2).adjusted_p, worst(4).suspect) == (approx(4 * stats.norm.sf(5**0.5)), False)
+    assert (
+        gate.compare(*pair(400, broken=6, slice=lambda case: case // 200))
+        .checks[0]
+        .slices[0]
+        .suspect
+    )
+
+
+def test_the_cases_listed_are_the_changed_ones_with_the_outputs_that_show_them():
+    before = rows([1, 1, 1, 0], output=lambda _: "good", input=str) + rows(
+        [1, 0, 1, 0], output=lambda c: "bad" if c == 1 else "good", input=str
+    )
+    after = rows([0, 0, 1, 1], output=lambda c: "bad" if c < 2 else "good", input=str) + rows(
+        [1, 0, 1, 1], output=lambda c: "bad" if c == 1 else "good", input=str
+    )
+    check = gate.compare(before, after).checks[0]
+    assert [(c.id, c.change, c.flaky, c.input) for c in check.changed_cases] == [
+        ("c0", "broken", True, "0"),
+        ("c1", "broken", True, "1"),
+        ("c3", "fixed", False, "3"),
+    ]
+    assert [(c.baseline_output, c.candidate_output) for c in check.changed_cases[:2]] == [
+        ("good", "bad")
+    ] * 2
+    assert check.flaky == 2

@@ -228,3 +228,23 @@ def test_a_tolerated_drop_is_not_called_no_regression():
         *pair(1_000, broken=40, other=lambda _: 1), metric=["score", "other"], delta=-0.1
     )
     assert gate.render(result).splitlines()[1] == "Every delta is cleared."
+
+
+@pytest.mark.parametrize(
+    "run", [lambda n: rows([0.5] * n), lambda n: rows([1] * 9 * n, cluster=lambda c: c // 9)]
+)
+def test_graded_cases_and_clusters_take_five(run):
+    assert [gate.compare(run(n), run(n)).verdict for n in (4, 5)] == ["inconclusive", "pass"]
+    assert gate.compare(run(6), run(6), confidence=0.99).verdict == "inconclusive"
+
+
+def test_the_judge_is_not_applied_to_a_graded_check():
+    sides = pair(50, tone=lambda _: 0.5)
+    checks = gate.compare(*sides, metric=["score", "tone"], judge_counts=JUDGE).checks
+    assert [check.corrected is None for check in checks] == [False, True]
+
+
+def test_the_same_judge_or_one_that_only_one_side_names_is_no_change():
+    named = rows([1] * 9, judge=lambda _: "v1", dataset=lambda _: "d1")
+    for sides in ((named, named), (named, rows([1] * 9)), (rows([1] * 9), named)):
+        assert codes(gate.compare(*sides)) == set()
