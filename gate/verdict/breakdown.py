@@ -42,7 +42,7 @@ def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
                 turned(gain.within(*scale.possible_gains).limits(alpha), scale.sign),
                 gain.p_value,
                 adjusted_p,
-                suspect=looks_worse and adjusted_p < alpha,
+                suspect=looks_worse and adjusted_p / 2 < alpha,  # only a loss is looked for
                 cases_to_confirm=(
                     cases_to_show(-part.gains, groups, 0, alpha, scale.span)
                     if unconfirmed

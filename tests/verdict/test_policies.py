@@ -241,7 +241,7 @@ def test_a_slice_is_a_suspect_only_once_adjusted_for_the_others():
 
     assert (worst(2).adjusted_p, worst(4).suspect) == (approx(4 * stats.norm.sf(5**0.5)), False)
     assert (
-        gate.compare(*pair(400, broken=6, slice=lambda case: case // 200))
+        gate.compare(*pair(400, broken=6, slice=lambda case: case // 100))
         .checks[0]
         .slices[0]
         .suspect
