@@ -15,6 +15,7 @@ from gate.text import quoted
 
 _USUAL_TOPS = (1, 5, 10, 100)
 _ANOTHER_SCALE = 1.5  # how far past the top of one scale a score must be to suggest another
+_MANY_BEYOND = 0.3  # with fewer past it, they must be twice as far
 _ANOTHER_UNIT = 50  # milliseconds against seconds, less a lot for a real change
 
 
@@ -113,7 +114,8 @@ def refuse_another_scale(
     elif scale.lower_is_better:  # a rise, however steep, fails by itself
         plainly = middles[0] > _ANOTHER_SCALE * tops[1]
     else:  # and so does a fall to the lowest marks, but a fall to fractions is a new scale
-        plainly = sizes[1].max() >= _ANOTHER_SCALE * tops[0]
+        many_beyond = (sizes[1] > tops[0]).mean() >= _MANY_BEYOND
+        plainly = sizes[1].max() >= _ANOTHER_SCALE * tops[0] * (1 if many_beyond else 2)
         plainly |= fractions and middles[0] > _ANOTHER_SCALE
     if plainly:
         finding = (

@@ -231,6 +231,7 @@ def test_two_scales_do_not_compare_unless_a_range_says_that_they_are_one(name, b
     [
         ([4, 5], [1], "fail"),
         ([80, 90], [0], "fail"),
+        ([0.8], [0.8] * 9 + [1.7], "pass"),
         ([90, 99], [110, 130], "pass"),
         ([1, 2], [4, 5], "pass"),
     ],
