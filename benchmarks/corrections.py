@@ -120,7 +120,7 @@ def main():
             "Likert",
             "Log-normal latency",
         )
-        jobs = [(name, tolerance, 2_000) for name in names for tolerance in (False, True)]
+        jobs = [(name, tolerance, 1_000) for name in names for tolerance in (False, True)]
         for (name, tolerance, _), (cases, *power) in zip(
             jobs, pool.starmap(plan_against_gate, jobs, 1), strict=True
         ):
@@ -132,7 +132,7 @@ def main():
             )
         print()
         print_header("Cases", "Runs", "Promised", "Just enough break", "Each may break", "All fall")
-        jobs = [(size, runs, 600) for size in (40, 100, 300) for runs in (1, 3, 5)]
+        jobs = [(size, runs, 400) for size in (40, 100, 300) for runs in (1, 3, 5)]
         for job, rates in zip(jobs, pool.starmap(plan_for_a_suite, jobs, 1), strict=True):
             print_row(*job[:2], *(percents([rate], 0) for rate in rates))
 

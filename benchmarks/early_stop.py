@@ -95,7 +95,7 @@ def main(folders):
             "Power: stopped / whole",
         )
         for suite in SUITES:
-            calls, same, errors, power = study(pool.starmap, suite, 1_500)
+            calls, same, errors, power = study(pool.starmap, suite, 500)
             size, delta, flips = suite
             print_row(
                 f"{size:,}",

@@ -33,13 +33,12 @@ def chance_to_clear(
     """Return the chance that the lower limit lies above the threshold."""
     if _few_moves(population, units):
         return _counted_chance(population, threshold, round(units), alpha)
-    if population.mean >= threshold:
-        drift, spread = _drift(population, threshold, score_range, by_signs)
-    else:
-        drift, spread = _drift(population.mirrored(), -threshold, score_range, by_signs)
-        drift = -drift
-    surplus = drift * math.sqrt(units) - critical_z(alpha)
-    return normal_cdf(surplus / spread) if spread > 1e-9 else float(surplus > 0)
+    side = 1 if population.mean >= threshold else -1
+    facing, chances = population if side > 0 else population.mirrored(), []
+    for drift, spread in _drifts(facing, side * threshold, score_range, by_signs):
+        surplus = side * drift * math.sqrt(units) - critical_z(alpha)
+        chances.append(normal_cdf(surplus / spread) if spread > 1e-9 else float(surplus > 0))
+    return min(chances)
 
 
 def units_needed(
@@ -51,11 +50,12 @@ def units_needed(
     by_signs: bool = False,
 ) -> int | None:
     """Return the units that clear the threshold with that power, or None if no number would."""
-    drift, spread = _drift(population, threshold, score_range, by_signs)
-    if drift < 1e-7:
-        return None
-    required = max(critical_z(alpha) + normal_quantile(power) * spread, 0)
-    units = math.floor((required / drift) ** 2) + 1
+    units = 1
+    for drift, spread in _drifts(population, threshold, score_range, by_signs):
+        if drift < 1e-7:
+            return None
+        required = max(critical_z(alpha) + normal_quantile(power) * spread, 0)
+        units = max(units, math.floor((required / drift) ** 2) + 1)
     while (
         _few_moves(population, units)
         and _counted_chance(population, threshold, units, alpha) < power - 0.01
@@ -93,6 +93,14 @@ def _counted_chance(population: Tally, threshold: float, cases: int, alpha: floa
             terms = [k * log - math.lgamma(k + 1) for k, log in zip(counts, logs, strict=True)]
             chance += math.exp(math.lgamma(cases + 1) + sum(terms))
     return min(chance, 1.0)
+
+
+def _drifts(
+    population: Tally, threshold: float, score_range: float, by_signs: bool
+) -> list[tuple[float, float]]:
+    """A sample must clear both the spread that it shows and the collapse that it may not show."""
+    reaches = [score_range, 0.0] if population.values.min() < threshold < 0 else [score_range]
+    return [_drift(population, threshold, each, by_signs) for each in reaches]
 
 
 def _drift(

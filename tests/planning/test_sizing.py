@@ -182,3 +182,8 @@ def test_a_plan_allows_for_whole_clusters_breaking():
     sides = pair(200, 1, 1, cluster=lambda case: case % 20)
     assert dict(gate.plan(*sides).checks[0].catches_drop)[0.05] < 0.05
     assert gate.plan(*pair(200)).blocks_harmless == 0
+
+
+def test_a_wide_range_never_lowers_the_size_that_a_tolerance_needs():
+    _, promised, measured = corrections.plan_against_gate("Likert", True, draws=600)
+    assert measured == approx(promised, abs=0.05)
