@@ -10,6 +10,16 @@ inputs:
     description: "The results to compare with: a file, folder, glob or git:PATH. Default: the one stored by the default branch"
   candidate:
     description: "The results of the change: a file, folder or glob. One to a line"
+  history:
+    description: An earlier run of main, newest first. One to a line
+  recheck:
+    description: A shell command that runs the cases in the file $GATE_CASES once more, and writes their results into the folder $GATE_RESULTS. It cannot come from gate.yaml
+  recheck-budget:
+    description: "The most calls that rechecks may take. Default: 100% of one run"
+  recheck-timeout:
+    description: "How long the command may take each time. Default: 30m"
+  rechecked:
+    description: The results of the rechecks that `gate next` handed out
   delta:
     description: "The improvement that the interval must clear: 0 proves a gain, -2pp rules out a 2-point loss, -10% is relative to the baseline. Without it, only a shown regression fails"
   metric:
@@ -118,9 +128,14 @@ runs:
       name: Compare
       shell: bash
       env:
-        PYTHON: ${{ steps.install.outputs.python }}
+        GATE_PYTHON: ${{ steps.install.outputs.python }}
         GATE_BASELINE: ${{ inputs.baseline }}
         GATE_CANDIDATE: ${{ inputs.candidate }}
+        GATE_HISTORY: ${{ inputs.history }}
+        GATE_RECHECK: ${{ inputs.recheck }}
+        GATE_RECHECK_BUDGET: ${{ inputs.recheck-budget }}
+        GATE_RECHECK_TIMEOUT: ${{ inputs.recheck-timeout }}
+        GATE_RECHECKED: ${{ inputs.rechecked }}
         GATE_DELTA: ${{ inputs.delta }}
         GATE_METRIC: ${{ inputs.metric }}
         GATE_LOWER_IS_BETTER: ${{ inputs.lower-is-better }}
@@ -155,7 +170,7 @@ runs:
         GATE_COMMENT_ID: ${{ inputs.comment-id }}
         GATE_CONFIG: ${{ inputs.config }}
         GATE_TOKEN: ${{ inputs.token }}
-      run: '"$PYTHON" -I -X utf8 -m gate.action judge'
+      run: '"$GATE_PYTHON" -I -X utf8 -m gate.action judge'
 
     - id: report
       name: Upload the report

@@ -5,6 +5,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gate.commands.compare import compare
     from gate.commands.early_stop import EarlyStop
+    from gate.commands.history import history
     from gate.commands.noise import noise
     from gate.commands.plan import plan
     from gate.commands.summary import summary
@@ -18,6 +19,7 @@ __all__ = [
     "GateError",
     "Result",
     "compare",
+    "history",
     "noise",
     "plan",
     "render",
@@ -26,7 +28,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    **{name: f"commands.{name}" for name in ("compare", "noise", "plan", "summary")},
+    **{name: f"commands.{name}" for name in ("compare", "history", "noise", "plan", "summary")},
     "snapshot": "commands.writing",
     "EarlyStop": "commands.early_stop",
     "GateError": "errors",

@@ -7,6 +7,7 @@ import sys
 
 def run(step: str) -> int:
     gc.disable()  # as in the command
+    environment = dict(os.environ)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from gate.action.runner import annotate
     from gate.errors import describe
@@ -15,10 +16,10 @@ def run(step: str) -> int:
         if step == "judge":
             from gate.action.judging import judge
 
-            return judge(os.environ)
+            return judge(environment)
         from gate.action.finish import finish
 
-        return finish(os.environ)
+        return finish(environment)
     except Exception as error:  # a crash must never look like a regression
         annotate("error", describe(error))
         return 2

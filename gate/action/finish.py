@@ -24,6 +24,8 @@ def finish(environment: Mapping[str, str]) -> int:
     name, when, link = (environment.get(f"GATE_{key}", "") for key in ("NAME", "WHEN", "LINK"))
     if client and (problem := comment_on_event(client, result, name, when, link)):
         annotate("notice", problem)
+    for drift in (note for note in result.notes if note.code == "drift"):
+        annotate("warning", drift.text)
     if result.exit_code:
         what, why, action = headline(result)
         annotate("error", f"{what}. {why} {action}")

@@ -5,26 +5,37 @@ It leaves the comment and the exit code to `finish`, so that the uploads in betw
 
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gate.action.runner import append, comment_policy, given_inputs, write_outputs
+from msgspec.structs import replace
+
+from gate.action.runner import append, comment_policy, given_inputs, log, write_outputs
 from gate.baselines import Sources, is_committed
+from gate.baselines.commits import today
 from gate.baselines.storing import storing_note
 from gate.commands.compare import compare_runs, compare_sides, without_baseline
-from gate.commands.sides import named_sides
-from gate.commands.writing import snapshot_of, write_file, write_reports
+from gate.commands.sides import earlier_runs, named_sides
+from gate.commands.writing import following, snapshot_of, write_file, write_reports
 from gate.errors import GateError, NoBaselineError, describe
 from gate.github.artifacts import BASELINE_FILE, BASELINE_PREFIX, REPORT_FILE, REPORT_PREFIX
 from gate.github.comment import gate_name
 from gate.github.event import Event
+from gate.model.history import Origin
 from gate.model.result import EXIT_CODES, Note, Result
 from gate.model.run import Run
 from gate.report import render
 from gate.settings.load import load_policy
 from gate.settings.policy import Policy
+from gate.suite import resolve
 from gate.suite.variants import one_variant_each
 from gate.text import defuse
 from gate.verdict.decision import concluded
+from gate.verdict.drift import drift_notes
+
+if TYPE_CHECKING:
+    from gate.sequential import Session
 
 _UNRELAYED_PREFIX = "paired-gate-uncommented-"  # a report that the companion passes over
 
@@ -36,7 +47,7 @@ def judge(environment: Mapping[str, str]) -> int:
     policy = None
     try:
         policy = load_policy(given_inputs(environment))
-        result, snapshot = _compare(policy, event, Sources(environment))
+        result, snapshot = _compare(policy, event, Sources(environment, say=log))
         if event and event.attempt > 1:
             text = f"This is attempt {event.attempt} of this run."
             fix = "Re-running until a check passes defeats the statistics."
@@ -93,30 +104,64 @@ def _compare(policy: Policy, event: Event | None, sources: Sources) -> tuple[Res
         except NoBaselineError as absence:
             previous = absence
         if event and event.sets_baseline and event.has_artifacts:
-            return _compare_and_store(previous, runs, policy, event)
+            return _compare_and_store(previous, runs, policy, event, sources)
         if isinstance(previous, Run):
-            result = compare_runs([previous, *runs], policy)
+            result = compare_runs([previous, *runs], policy, sources)
         else:
             result = without_baseline(runs, previous, policy)
     return concluded(result, policy, *sources.repository.policy_notes(policy)), None
 
 
 def _compare_and_store(
-    previous: Run | NoBaselineError, runs: list[Run], policy: Policy, event: Event
+    previous: Run | NoBaselineError, runs: list[Run], policy: Policy, event: Event, sources: Sources
 ) -> tuple[Result, bytes | None]:
     if len(runs) > 1:
         raise GateError(
             "candidate", "only one run can become the baseline", "join them with a glob"
         )
+    # The change is merged, so no recheck could stop it. But a whole baseline is worth a retry.
+    run, retried = _retried(runs[0], policy, sources)
+    once = replace(policy, recheck=None, rechecked=None)
     try:
         if isinstance(previous, NoBaselineError):
             raise previous
-        result = compare_runs([previous, *runs], policy)
+        result = compare_runs([previous, run], once, sources)
     except NoBaselineError as absence:
-        result = without_baseline(runs, NoBaselineError(absence.finding, ""), policy)
+        result = without_baseline([run], NoBaselineError(absence.finding, ""), policy)
     except GateError as error:  # a new dataset must be able to replace the old baseline
         finding = f"The last baseline does not compare: {describe(error, policy.case_text)}."
-        result = without_baseline(runs, NoBaselineError(finding, ""), policy)
-    note = storing_note(runs[0], previous, result, policy, event.name == "workflow_dispatch")
-    snapshot = snapshot_of(runs[0], policy) if note.code == "stored" else None
-    return concluded(result, policy, note), snapshot
+        result = without_baseline([run], NoBaselineError(finding, ""), policy)
+    if retried:
+        result = concluded(replace(result, rechecks=retried.spent), policy, *retried.notes.values())
+    note = storing_note(run, previous, result, policy, event.name == "workflow_dispatch")
+    if note.code != "stored":
+        return concluded(result, policy, note), None
+    stored = _after(previous, run, policy, event, sources)
+    drift = drift_notes(resolve([stored], policy, judging=False))
+    result = replace(result, notes=tuple(each for each in result.notes if each.code != "drift"))
+    return concluded(result, policy, note, *drift), snapshot_of(stored, policy)
+
+
+def _retried(run: Run, policy: Policy, sources: Sources) -> tuple[Run, "Session | None"]:
+    if not policy.recheck:
+        return run, None
+    from gate.commands.recheck import answer
+    from gate.sequential import Session
+
+    session = Session(run, policy)
+    session.record(run)
+    answer(session, session.retries(), policy, sources)
+    return session.suite.cases.runs[1], session
+
+
+def _after(
+    previous: Run | NoBaselineError, run: Run, policy: Policy, event: Event, sources: Sources
+) -> Run:
+    """Return main's new run with the last baseline, and all that it remembers, as its history."""
+    date = str(event.get("head_commit.timestamp") or today())[:10]
+    origin = Origin(event.sha[:12] or None, date)
+    earlier = [previous] if isinstance(previous, Run) else []
+    earlier += earlier_runs(policy, sources, [run])
+    with suppress(GateError):  # cases that cannot be matched start a new history
+        return following(run, earlier, origin, policy)
+    return following(run, [], origin, policy)

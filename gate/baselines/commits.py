@@ -4,6 +4,7 @@ import base64
 import os.path
 import subprocess
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from urllib.parse import quote
 from gate.errors import NoBaselineError
 from gate.github.client import ApiError, Client
 from gate.github.event import dig
+from gate.model.history import Origin
 
 
 class Base:
@@ -28,7 +30,7 @@ class Base:
 
     def file(self, path: str) -> bytes | None:
         """Return a file as it is at the base commit, or None if it is not there."""
-        top = self._text("rev-parse", "--show-toplevel") or self._environment.get(
+        top = self.text("rev-parse", "--show-toplevel") or self._environment.get(
             "GITHUB_WORKSPACE", "."
         )
         # The path is taken as typed: following a link would let a PR choose another file.
@@ -59,7 +61,7 @@ class Base:
             return _merge_base(client, event.default_branch, event.sha)
         # GitHub tests the base plus the PR, and the payload's base can be older than that base.
         try:
-            if self._text("rev-parse", "HEAD") == event.head_sha:
+            if self.text("rev-parse", "HEAD") == event.head_sha:
                 return (
                     _merge_base(
                         client, event.get("pull_request.base.ref") or stated, event.head_sha
@@ -78,15 +80,15 @@ class Base:
 
     def _parents_of_head(self) -> list[str]:
         """Read them from the commit itself, since a shallow clone hides them from rev-parse."""
-        header = self._text("cat-file", "commit", "HEAD").partition("\n\n")[0]
+        header = self.text("cat-file", "commit", "HEAD").partition("\n\n")[0]
         return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
 
     def _local_merge_base(self) -> str | None:
         """Find where HEAD left the default branch, fetching history that a shallow clone lacks."""
-        shallow = self._text("rev-parse", "--is-shallow-repository") == "true"
+        shallow = self.text("rev-parse", "--is-shallow-repository") == "true"
 
         def with_first_of(*branches: str) -> str | None:
-            return next(filter(None, (self._text("merge-base", "HEAD", b) for b in branches)), None)
+            return next(filter(None, (self.text("merge-base", "HEAD", b) for b in branches)), None)
 
         # A shallow clone of one branch points origin/HEAD at that branch, whichever it is.
         if found := with_first_of(*["origin/HEAD"] * (not shallow), "origin/main", "origin/master"):
@@ -110,8 +112,21 @@ class Base:
             return None
         return done.stdout if done.returncode == 0 else None
 
-    def _text(self, *arguments: str) -> str:
+    def text(self, *arguments: str) -> str:
         return (self._git(*arguments) or b"").decode(errors="replace").strip()
+
+
+def origin_of_checkout(environment: Mapping[str, str]) -> Origin:
+    """Return today's date, and the commit unless edits mean that it was not what ran."""
+    git = Base(None, environment)
+    edited = git.text("status", "--porcelain", "--untracked-files=no")
+    return Origin(
+        None if edited else git.text("rev-parse", "--verify", "HEAD")[:12] or None, today()
+    )
+
+
+def today() -> str:
+    return datetime.now(UTC).date().isoformat()
 
 
 def _merge_base(client: Client, base: str, head: str) -> str | None:

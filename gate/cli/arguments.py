@@ -2,11 +2,13 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NoReturn
 
 from gate.errors import GateError, unknown_name
 from gate.settings import parsers
 from gate.settings.definition import Given, Setting
+from gate.text import quoted
 
 COMPARE_HELP = """\
 Paired Gate tells a real change in eval results from noise.
@@ -16,15 +18,18 @@ examples:
   gate old.jsonl new.jsonl              fail on a regression
   gate old.json new.json --delta -2pp   pass only if a 2-point loss is ruled out
   gate old.csv new.csv --delta 0        pass only on a proven gain
+  gate old.jsonl new.jsonl --recheck ./rerun.sh
+                                        run the cases that moved again, to be sure
   gate results.json                     compare two variants in one file
   gate                                  take everything from gate.yaml
 
 more commands, each with its own --help:
   gate summary RUN                      one run's score, with its error bar
-  gate plan [BASELINE CANDIDATE]        how many cases and runs you need
+  gate plan [BASELINE [CANDIDATE]]      how many cases and runs you need
   gate noise RUN [RUN...]               how much an unchanged system moves
+  gate history BASELINE                 main over time, and what broke when
   gate snapshot RUN --output FILE       a small baseline that is fit to commit
-  gate next BASELINE [RESULTS]          the cases to run next, to stop early
+  gate next BASELINE [RESULTS]          the cases to run next, or to recheck
 
 exit codes: 0 pass, 1 fail, 2 bad input or a crash, 3 inconclusive
 """
@@ -42,6 +47,7 @@ examples:
 """,
     "plan": """\
 examples:
+  gate plan baseline.jsonl                       from a snapshot's history
   gate plan old.jsonl new.jsonl --delta -2pp     how this policy would behave
   gate plan --rate 0.9 --margin 0.03             cases for an error bar
   gate plan --rate 0.7 --detect 0.05             cases for two unpaired runs
@@ -52,17 +58,28 @@ examples:
 examples:
   gate noise first.jsonl second.jsonl   from reruns of an unchanged system
   gate noise repeats.jsonl              from one run with repeats
+  gate noise baseline.jsonl             from a snapshot's history
+""",
+    "history": """\
+examples:
+  gate history baseline.jsonl           from a snapshot that carries its history
+  gate history baseline.jsonl --output history.html    the same, with a plot
+  gate history new.json --history old.json --history older.json
 """,
     "snapshot": """\
 examples:
   gate snapshot results.json --output baseline.jsonl
   gate snapshot results.json            the same, on standard output
+  gate snapshot results.json --history baseline.jsonl --output baseline.jsonl
+                                        renew it, and keep main's earlier runs
 """,
     "next": """\
 examples:
   gate next baseline.jsonl --seed 7            the first cases to run
   gate next baseline.jsonl done/ --seed 7      the next; none once it is settled
   gate baseline.jsonl done/ --seed 7 --early-stop
+  gate next baseline.jsonl results.jsonl --rechecked again/    the cases to recheck
+  gate baseline.jsonl results.jsonl --rechecked again/
 """,
 }
 
@@ -91,7 +108,9 @@ def parse_arguments(
         parser.add_argument(
             f"--{name}", action="append", dest=name, metavar=shape, help=explanation
         )
-    found, paths = parser.parse_known_args(list(_joined(arguments, flags)))
+    joined = list(_joined(arguments, flags))
+    _refuse_listed_history(joined, program)
+    found, paths = parser.parse_known_args(joined)
     dashes = paths.index("--") if "--" in paths else len(paths)
     for stray in paths[:dashes]:
         if stray.startswith("--"):
@@ -105,6 +124,17 @@ def parse_arguments(
         if values:
             given.append(Given(name, values if flags[name].many else values[0], f"--{name}"))
     return paths[:dashes] + paths[dashes + 1 :], given
+
+
+def _refuse_listed_history(arguments: Sequence[str], program: str) -> None:
+    """After `OLD NEW --history runs/*`, the shell's further paths would become candidates."""
+    paths = 0
+    for previous, argument in pairwise(("", *arguments)):
+        if not argument.startswith("--"):
+            if previous.startswith("--history=") and paths >= 1 + (program == "gate"):
+                fix = "write --history before each earlier run, newest first"
+                raise GateError("--history", f"is followed by {quoted(argument)} too", fix)
+            paths += 1
 
 
 def _joined(arguments: Sequence[str], flags: dict[str, Setting]) -> Iterator[str]:

@@ -20,8 +20,7 @@ from gate.verdict import MOST_LISTED
 _LISTED_IN_BRIEF = 50  # all that text and Markdown have room for
 
 
-def main(arguments: Sequence[str]) -> int:
-    environment = os.environ
+def main(arguments: Sequence[str], environment: Mapping[str, str] = os.environ) -> int:
     try:
         if arguments and arguments[0] in COMMAND_HELP:
             from gate.cli.subcommands import run_command
@@ -49,9 +48,8 @@ def _compare(arguments: Sequence[str], environment: Mapping[str, str]) -> int:
         return EXIT_CODES["error"]
     in_full = policy.output or policy.format in ("json", "html")
     most_listed = MOST_LISTED if in_full else _LISTED_IN_BRIEF
-    result = compare_sides(
-        sides, policy, Sources(environment, ProgressLine(sys.stderr)), most_listed
-    )
+    sources = Sources(environment, ProgressLine(sys.stderr), complain)
+    result = compare_sides(sides, policy, sources, most_listed)
     write_reports(result, policy, sides)
     show(result, policy.format, environment)
     if policy.comment not in (None, "never"):

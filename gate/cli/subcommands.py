@@ -6,12 +6,13 @@ from pathlib import Path
 
 from gate.baselines import Sources
 from gate.cli.arguments import COMMAND_HELP, parse_arguments
-from gate.cli.console import emit, show
+from gate.cli.console import complain, emit, show
 from gate.commands.compare import compare_runs
+from gate.commands.history import history_of
 from gate.commands.noise import noise_of
 from gate.commands.plan import plan_of, split_assumptions
 from gate.commands.summary import summary_of
-from gate.commands.writing import snapshot_of, write_file, write_reports
+from gate.commands.writing import snapshot_of, to_store, write_file, write_reports
 from gate.errors import GateError
 from gate.model.result import Note, Report
 from gate.readers import load_bytes
@@ -29,6 +30,7 @@ _PATHS = {
     "summary": (1, 1),
     "plan": (0, 2),
     "noise": (1, 1000),
+    "history": (1, 1),
     "snapshot": (1, 1),
     "next": (1, 2),
 }
@@ -42,7 +44,7 @@ _OWN_SETTINGS = {
 
 
 def run_command(command: str, arguments: Sequence[str], environment: Mapping[str, str]) -> int:
-    sources = Sources(environment)
+    sources = Sources(environment, say=complain)
     own = _OWN_SETTINGS.get(command, {})
     settings = own | {name: each for name, each in settings_of(Policy).items() if name not in own}
     paths, given = parse_arguments(arguments, f"gate {command}", COMMAND_HELP[command], settings)
@@ -73,7 +75,7 @@ def _report(
         policy = load_policy(given)
         return plan_of(paths, assumptions, policy, sources), policy
     policy = load_policy(given)
-    answer = summary_of if command == "summary" else noise_of
+    answer = {"summary": summary_of, "noise": noise_of, "history": history_of}[command]
     return answer(paths, policy, sources), policy
 
 
@@ -89,7 +91,7 @@ def _demo(given: list[Given]) -> tuple[Report, Policy]:
         load_bytes((folder / name).read_bytes(), name) for name in ("baseline.csv", "candidate.csv")
     ]
     note = Note("demo", "warning", "This is a demo: the tickets and the answers are invented.")
-    return concluded(compare_runs(runs, policy), policy, note), policy
+    return concluded(compare_runs(runs, policy, Sources({})), policy, note), policy
 
 
 def _snapshot(path: str, given: list[Given], sources: Sources) -> None:
@@ -99,7 +101,7 @@ def _snapshot(path: str, given: list[Given], sources: Sources) -> None:
         keep_outputs = parsers.flag(own.get("keep-outputs", False))
     except ValueError as error:
         raise GateError("--keep-outputs", f"is {quoted(own['keep-outputs'])}", str(error)) from None
-    data = snapshot_of(sources.load(path), policy, keep_outputs)
+    data = snapshot_of(to_store(sources.load(path), policy, sources), policy, keep_outputs)
     if "output" in own:
         write_file(own["output"], data, [path])
     else:
@@ -116,7 +118,9 @@ def _next(paths: list[str], policy: Policy, sources: Sources) -> None:
         policy.variant[: 1 + len(started)],
         policy,
     )
-    ids = next_cases(runs[0], runs[1] if started else None, policy)
+    saved = policy.rechecked
+    again = sources.load(saved) if saved and _has_results(Path(saved)) else None
+    ids = next_cases(runs[0], runs[1] if started else None, again, policy, sources)
     if policy.format == "json":
         emit(defuse_json(json.dumps({"done": not ids, "ids": ids})).encode() + b"\n")
     elif any("\n" in each or "\r" in each or defuse(each) != each for each in ids):

@@ -6,15 +6,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from gate.baselines import Sources, is_committed
-from gate.commands.sides import as_compared, from_python, load_judge, load_sides, named_sides
+from gate.commands.sides import (
+    as_compared,
+    from_python,
+    load_judge,
+    load_sides,
+    named_sides,
+    with_history,
+)
 from gate.commands.writing import write_reports
-from gate.errors import NoBaselineError
-from gate.model import Progress, no_progress
+from gate.errors import GateError, NoBaselineError
 from gate.model.result import Note, Result
 from gate.model.run import Run
 from gate.readers import Results
 from gate.settings.policy import Policy
-from gate.suite import resolve
+from gate.stats.judge import Judge
+from gate.suite import Suite, resolve
 from gate.suite.variants import one_variant_each
 from gate.verdict import MOST_LISTED, judge_alone, judge_suite
 from gate.verdict.decision import concluded
@@ -44,7 +51,7 @@ def compare_sides(
     sides: Sequence[Results], policy: Policy, sources: Sources, most_listed: int = MOST_LISTED
 ) -> Result:
     try:
-        result = compare_runs(load_sides(sides, sources), policy, most_listed, sources.progress)
+        result = compare_runs(load_sides(sides, sources), policy, sources, most_listed)
     except NoBaselineError as absence:
         runs = [sources.load(side, "candidate") for side in sides[1:]]
         result = without_baseline(runs, absence, policy)
@@ -54,20 +61,35 @@ def compare_sides(
 
 
 def compare_runs(
-    runs: Sequence[Run],
-    policy: Policy,
-    most_listed: int = MOST_LISTED,
-    progress: Progress = no_progress,
+    runs: Sequence[Run], policy: Policy, sources: Sources, most_listed: int = MOST_LISTED
 ) -> Result:
-    suite, judge = resolve(as_compared(runs, policy), policy), load_judge(policy)
+    baseline, *candidates = as_compared(runs, policy)
+    baseline = with_history(baseline, policy, sources, candidates)
+    suite, judge = resolve([baseline, *candidates], policy), load_judge(policy)
     stop = None
     if policy.early_stop:
-        from gate.sequential import verify_stop
+        from gate.sequential.stopping import verify_stop
 
         stop = verify_stop(suite, policy)
     if isinstance(stop, Note):
         suite, stop = replace(suite, notes=[stop, *suite.notes]), None
-    return judge_suite(suite, policy, judge, stop, most_listed, progress)
+    elif policy.rechecks and not stop:
+        return _rechecked(suite, policy, judge, sources, most_listed)
+    return judge_suite(suite, policy, judge, stop, most_listed, sources.progress)
+
+
+def _rechecked(
+    suite: Suite, policy: Policy, judge: Judge | None, sources: Sources, most_listed: int
+) -> Result:
+    from gate.commands.recheck import answer
+    from gate.sequential import Session
+
+    if len(suite.cases.runs) > 2:
+        raise GateError("recheck", "works with one candidate", "compare each by itself")
+    session = Session.after(suite, policy)
+    answer(session, session.rechecks(judge), policy, sources)
+    result = judge_suite(session.suite, policy, judge, None, most_listed, sources.progress)
+    return concluded(replace(result, rechecks=session.spent), policy, *session.notes.values())
 
 
 def without_baseline(runs: Sequence[Run], absence: NoBaselineError, policy: Policy) -> Result:

@@ -5,21 +5,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from gate.baselines import Sources
 from gate.commands.compare import compare_runs
-from gate.commands.sides import from_python
+from gate.commands.sides import from_python, load_judge, with_history, with_provenance
 from gate.errors import GateError
 from gate.model.cells import as_text
 from gate.model.result import Note, Provenance, Result
-from gate.model.run import SHARD, Run
+from gate.model.run import Run
 from gate.readers import Results
-from gate.sequential import cases_done, first_stop, look
+from gate.sequential import Session
+from gate.sequential.answers import identities
 from gate.sequential.order import seeded_order
+from gate.sequential.stopping import cases_done
 from gate.settings.policy import Policy
 from gate.suite import resolve
 from gate.suite.variants import one_variant_each
 from gate.text import listed, quoted
-
-_OF_ONE_RUN = ("output", "error", "skipped", "trial", "variant", SHARD)
 
 
 class EarlyStop:
@@ -33,6 +34,7 @@ class EarlyStop:
 
     def __init__(self, baseline: Results, *, seed: int | None = None, **settings: Any) -> None:
         policy, sources = from_python(settings | {"seed": seed, "early_stop": True})
+        self._sources = sources
         runs = one_variant_each([sources.load(baseline, "baseline")], policy.variant[:1], policy)
         self._baseline, self._policy = runs[0], replace(policy, variant=())
         self._order = seeded_order(self._baseline, policy)
@@ -75,23 +77,15 @@ class EarlyStop:
     def result(self) -> Result:
         if not self._records:
             raise GateError("result", "nothing was recorded", "record the cases handed out first")
-        return compare_runs(self._sides(), self._policy)
+        return compare_runs(self._sides(), self._policy, self._sources)
 
     def _each_batch(self) -> Iterator[list[str]]:
-        start = 0
-        for end in self._order.looks:
-            yield self._ids[start:end]
-            recorded = {row for row, _ in self._records}
-            if absent := [
-                each for each in self._ids[start:end] if self._row_of[each] not in recorded
-            ]:
-                fix = "record each case, with None if it was lost, before asking for more"
-                raise GateError("record", f"has nothing for {listed(absent, 3)}", fix)
-            start = end
-            if end < len(self._ids):
-                suite = resolve(self._sides(), self._policy)
-                if look(suite, self._order, end, self._policy):
-                    return
+        session = Session(self._baseline, self._policy)
+        for ids in session.first_run(self._order):
+            yield ids
+            if self._records:
+                baseline, candidate = self._sides()
+                session.record(candidate, baseline)
 
     def _sides(self) -> list[Run]:
         """Return the baseline and the candidate. A further column counts only if it is recorded."""
@@ -109,8 +103,7 @@ class EarlyStop:
     def _candidate(self, metrics: list[str]) -> Run:
         """Return the records as a run whose cases are the baseline's own rows."""
         rows, records = zip(*self._records, strict=True)
-        identity = {k: v for k, v in self._baseline.fields.items() if k not in _OF_ONE_RUN}
-        run = replace(self._baseline, fields=identity, scores={}).take(rows)
+        run = identities(self._baseline).take(rows)
         names = dict.fromkeys([*metrics, *(name for record in records for name in record)])
         given = {name: [record.get(name) for record in records] for name in names}
         scores = {k: v for k, v in given.items() if k in self._baseline.scores or k in metrics}
@@ -126,16 +119,25 @@ class EarlyStop:
         )
 
 
-def next_cases(baseline: Run, so_far: Run | None, policy: Policy) -> list[str]:
-    """Return the ids to run next, or none once the run may end."""
-    order = seeded_order(baseline, policy)
-    if so_far is None:
-        return order.cases.keys_of(order.sequence[: order.looks[0]])
-    suite = resolve([baseline, so_far], policy)
-    done = cases_done(suite, order)
-    if not done.any():
-        raise GateError(so_far.source, "has no case of the baseline's", "check the path, and id")
-    if done.all() or first_stop(suite, order, policy):
-        return []
-    end = next(count for count in order.looks if not done[:count].all())
-    return order.cases.keys_of(order.sequence[:end][~done[:end]])
+def next_cases(
+    baseline: Run, so_far: Run | None, again: Run | None, policy: Policy, sources: Sources
+) -> list[str]:
+    """Return the ids to run next, or none once the run may end. `again` holds any rechecks."""
+    baseline = with_history(with_provenance([baseline], policy)[0], policy, sources)
+    session, order = Session(baseline, policy), seeded_order(baseline, policy)
+    if so_far:
+        session.record(with_provenance([baseline, so_far], policy)[1])
+        if not cases_done(session.suite, order).any():
+            raise GateError(
+                so_far.source, "has no case of the baseline's", "check the path, and id"
+            )
+    if (ids := next(session.first_run(order), [])) or session.stopped_early or not policy.rechecked:
+        return ids
+    for _ in session.rechecks(load_judge(policy)):
+        if again:
+            session.record(again)
+        if failure := session.notes.get("recheck-failed"):
+            raise GateError(policy.rechecked, failure.text.rstrip("."), "then remove those results")
+        if ids := session.unanswered():
+            return ids
+    return []

@@ -4,7 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gate.baselines import Sources
-from gate.commands.sides import as_compared, from_python, load_judge, load_sides
+from gate.commands.sides import (
+    as_compared,
+    from_python,
+    load_judge,
+    load_sides,
+    with_history,
+    with_provenance,
+)
 from gate.errors import GateError
 from gate.model.sizing import PilotPlan, Plan
 from gate.planning import plan_from_pilot
@@ -14,10 +21,11 @@ from gate.settings.assumptions import Assumptions
 from gate.settings.definition import Given, from_keywords, parse_all
 from gate.settings.policy import Policy
 from gate.suite import resolve
+from gate.suite.variants import one_variant_each
 
 
 def plan(*pilot: Results, **settings: Any) -> Plan | PilotPlan:
-    """Size an eval, from a pilot's baseline and candidate or from assumptions."""
+    """Size an eval, from a baseline's history, from a pilot's two runs, or from assumptions."""
     assumed, rest = split_assumptions(from_keywords(settings))
     return plan_of(pilot, assumed, *from_python({each.key: each.value for each in rest}))
 
@@ -36,7 +44,12 @@ def plan_of(
 ) -> Plan | PilotPlan:
     if not pilot:
         return plan_from_assumptions(given, policy)
-    runs = as_compared(load_sides(pilot, sources), policy)
+    runs = load_sides(pilot, sources)
+    if len(runs) == 1 and (policy.history or runs[0].history) and len(policy.variant) < 2:
+        runs = with_provenance(one_variant_each(runs, policy.variant, policy), policy)
+    else:
+        runs = as_compared(runs, policy)
+    runs[0] = with_history(runs[0], policy, sources, runs[1:])
     if len(runs) > 2:
         raise GateError("plan", "got several candidates", "give one baseline and one candidate")
     return plan_from_pilot(resolve(runs, policy), given, policy, load_judge(policy))

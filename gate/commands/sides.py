@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ from msgspec.structs import replace
 from gate.baselines import Sources
 from gate.errors import GateError
 from gate.model.cells import as_scores
+from gate.model.history import Origin
+from gate.model.result import Note
 from gate.model.run import Run
 from gate.readers import Results, load_run
 from gate.settings.definition import from_keywords
 from gate.settings.load import load_policy
 from gate.settings.policy import Policy
 from gate.stats.judge import Judge
-from gate.suite.variants import one_variant_each, sides_of_one_file
+from gate.suite.history import remembered
+from gate.suite.variants import one_variant_each, sides_of_one_file, variant_fields
 
 _LABEL_COLUMNS = (("judge", "judge_label", "predicted"), ("human", "human_label", "truth", "label"))
 
@@ -55,6 +59,40 @@ def with_provenance(runs: Sequence[Run], policy: Policy) -> list[Run]:
         }
         filled.append(replace(run, provenance=replace(run.provenance, **stated)))
     return filled
+
+
+def earlier_runs(policy: Policy, sources: Sources, others: Sequence[Run]) -> list[Run]:
+    """Load the runs that `history` names. One that counted twice would look like steadiness."""
+    runs = [sources.load(each, f"history {n}") for n, each in enumerate(policy.history, 1)]
+    seen = {os.path.realpath(run.source) for run in others}
+    for run in runs:
+        if (path := os.path.realpath(run.source)) in seen:
+            raise GateError(run.source, "is named twice", "let history name each earlier run once")
+        seen.add(path)
+    chosen = (one_variant_each([run], _variant_if_several(run, policy), policy) for run in runs)
+    return [run for (run,) in chosen]
+
+
+def _variant_if_several(run: Run, policy: Policy) -> Sequence[str]:
+    return policy.variant[:1] if policy.variant and variant_fields(run, policy) else ()
+
+
+def with_history(run: Run, policy: Policy, sources: Sources, others: Sequence[Run] = ()) -> Run:
+    """Put the runs that `history` names, if any, in place of what a baseline carries."""
+    if not policy.history:
+        return run
+    origin = run.history.origins[0] if run.history else Origin(file=PurePath(run.source).name)
+    run = remembered(run, earlier_runs(policy, sources, [run, *others]), policy, origin)
+    assert run.history
+    if all(np.isnan(track.earlier).all() for track in run.history.tracks.values()):
+        text = "The newest run under `history` has other cases, scores or grading, so none counts."
+        run = replace(run, notes=(*run.notes, Note("no-history", "warning", text)))
+    return run
+
+
+def load_with_history(results: Results, policy: Policy, sources: Sources) -> Run:
+    runs = one_variant_each([sources.load(results, "baseline")], policy.variant[:1], policy)
+    return with_history(with_provenance(runs, policy)[0], policy, sources)
 
 
 def load_judge(policy: Policy) -> Judge | None:

@@ -1,24 +1,28 @@
 """Writing reports and snapshots."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from gate.commands.sides import from_python, with_provenance
+from gate.baselines import Sources
+from gate.commands.sides import earlier_runs, from_python, with_provenance
 from gate.errors import GateError
+from gate.model.history import Origin
 from gate.model.result import Report
 from gate.model.run import SLICE_FIELDS, Run
 from gate.readers import Results
 from gate.report import render
 from gate.settings.policy import FORMATS, Policy
+from gate.suite.history import remembered
 from gate.suite.identity import match_cases
 from gate.suite.metrics import default_metrics
 from gate.suite.variants import one_variant_each, variant_fields
 
 
 def write_reports(report: Report, policy: Policy, inputs: Iterable[object]) -> None:
-    protected = [*inputs, policy.baseline, *policy.candidate, policy.judge_labels]
+    protected = [*inputs, policy.baseline, *policy.candidate, *policy.history]
+    protected += [policy.judge_labels, policy.rechecked]
     for name in policy.output:
         format = FORMATS[name[name.rindex(".") :].lower()]
         write_file(name, render(report, format).encode(), protected)
@@ -53,18 +57,46 @@ def snapshot(
 ) -> None:
     """Write a run as a small JSON Lines file that is fit to commit as a baseline."""
     policy, sources = from_python(settings)
-    write_file(output, snapshot_of(sources.load(run), policy, keep_outputs), [run])
+    write_file(
+        output,
+        snapshot_of(to_store(sources.load(run), policy, sources), policy, keep_outputs),
+        [run],
+    )
+
+
+def to_store(run: Run, policy: Policy, sources: Sources) -> Run:
+    """Return a run as it is to be stored, with the history that the policy names."""
+    from gate.baselines.commits import origin_of_checkout
+
+    if run.history and not policy.history:
+        return _narrowed(run, policy)
+    origin = run.history.origins[0] if run.history else origin_of_checkout(sources.environment)
+    return following(run, earlier_runs(policy, sources, [run]), origin, policy)
+
+
+def following(run: Run, earlier: Sequence[Run], origin: Origin, policy: Policy) -> Run:
+    """Return a run as it is to be stored after these earlier ones."""
+    run = _narrowed(run, policy)
+    if earlier:
+        return remembered(one_variant_each([run], (), policy)[0], earlier, policy, origin)
+    try:
+        return run if variant_fields(run, policy) else remembered(run, [], policy, origin)
+    except GateError:  # what to compare can still be chosen later
+        return run
+
+
+def _narrowed(run: Run, policy: Policy) -> Run:
+    if policy.variant:
+        (run,) = one_variant_each([run], policy.variant[-1:], policy)
+    # Given twice, the second value is the candidate's, which is what a snapshot is made from.
+    return with_provenance([run, run], policy)[1]
 
 
 def snapshot_of(run: Run, policy: Policy, keep_outputs: bool = False) -> bytes:
     from gate.readers.harnesses import snapshot as snapshots
 
-    if policy.variant:
-        (run,) = one_variant_each([run], policy.variant[-1:], policy)
     if not (variants := variant_fields(run, policy)):
         match_cases([run, run], policy)  # refuse now what could never be compared
-    # Given twice, the second value is the candidate's, which is what a snapshot is made from.
-    run = with_provenance([run, run], policy)[1]
     selectors = [*policy.must_pass, *(check.slice for check in policy.checks)]
     metrics = [*policy.metric, *(check.metric for check in policy.checks)]
     named = [policy.id, policy.cluster, *policy.slice, *policy.factor, *metrics]

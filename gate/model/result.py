@@ -48,6 +48,11 @@ class Provenance(Struct, frozen=True):
     def harness(self) -> str | None:
         return None if self.format == "plain" else self.format
 
+    def differs(self, other: "Provenance", what: str) -> bool:
+        """Whether both name a `model`, `judge` or `dataset`, and not the same one."""
+        ours, theirs = getattr(self, what), getattr(other, what)
+        return bool(ours and theirs and ours != theirs)
+
 
 class Mean(Struct, frozen=True):
     mean: float
@@ -68,6 +73,17 @@ class Accounting(Struct, frozen=True):
     lost_runs: Count  # candidate runs lost among the repeats of paired cases
 
 
+class Runs(Struct, frozen=True, gc=False):
+    """One case's results on one side."""
+
+    scores: tuple[float, ...]  # one for each run of the eval, over the case's repeats in it
+    runs: Count  # with every repeat counted
+    mean: float
+
+
+Outcome: TypeAlias = Literal["broke for good", "fixed for good", "flaky", "unsettled"]
+
+
 class ChangedCase(Struct, frozen=True, gc=False):
     id: str
     change: Literal["broken", "fixed"]
@@ -77,6 +93,9 @@ class ChangedCase(Struct, frozen=True, gc=False):
     input: str | None = None
     baseline_output: str | None = None
     candidate_output: str | None = None
+    history: Runs | UnsetType = UNSET  # on main, newest first, from the baseline itself
+    rechecked: Runs | UnsetType = UNSET  # the candidate's first run, then its rechecks
+    outcome: Outcome | UnsetType = UNSET  # what the rechecks showed
 
 
 class UnpairedCase(Struct, frozen=True):
@@ -164,6 +183,7 @@ class Check(Struct, frozen=True, kw_only=True):
     changed_cases: tuple[ChangedCase, ...]
     unpaired_cases: tuple[UnpairedCase, ...]
     reading: Reading | UnsetType = UNSET  # the first release's reports have none
+    outcomes: dict[Outcome, Count] | UnsetType = UNSET  # of the moved cases that were rechecked
 
     @property
     def caveats(self) -> list[Note]:
@@ -173,7 +193,7 @@ class Check(Struct, frozen=True, kw_only=True):
 class Breach(Struct, frozen=True):
     """What fails the gate whatever the interval says."""
 
-    rule: Literal["must-pass", "floor", "max-broken", "collapse"]
+    rule: Literal["must-pass", "floor", "max-broken", "collapse", "recheck"]
     text: str
     cases: tuple[str, ...] = ()
     title: str | UnsetType = UNSET  # names a collapse in a few words
@@ -187,6 +207,17 @@ class Stop(Struct, frozen=True):
     seed: int
 
 
+class Rechecks(Struct, frozen=True):
+    """What was run again. A call is one run of one case."""
+
+    calls: Count
+    budget: Count
+    first_calls: Count  # those of the candidate's first run
+    retried: Count  # lost cases
+    recovered: Count  # of those
+    rechecked: Count  # moved cases
+
+
 class Result(Report, frozen=True, kw_only=True):
     # Only the action writes "error", so that a crash can replace an earlier green comment.
     verdict: Verdict | Literal["error"]
@@ -197,8 +228,14 @@ class Result(Report, frozen=True, kw_only=True):
     stopped_early: Stop | None = None
     baseline: Provenance | None = None
     candidates: tuple[Provenance, ...] = ()
+    rechecks: Rechecks | UnsetType = UNSET
 
     @property
     def is_green(self) -> bool:
         """Whether this is a pass that nobody need look at."""
-        return self.verdict == "pass" and not any(check.caveats for check in self.checks)
+        return self.verdict == "pass" and not self.caveats
+
+    @property
+    def caveats(self) -> list[Note]:
+        own = [note for note in self.notes if note.level == "caveat"]
+        return [*(note for check in self.checks for note in check.caveats), *own]

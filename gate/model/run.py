@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from gate.errors import GateError, unknown_name
 from gate.model import Column, Floats
-from gate.model.cells import as_flags, as_scores
+from gate.model.cells import as_flags, as_scores, as_texts
+from gate.model.history import History
 from gate.model.result import Note, Provenance
 from gate.text import quoted
 
@@ -16,6 +17,7 @@ TASK = "harness.task"
 SHARD = "harness.shard"
 POSITION = "harness.position"  # the harness's own numbering, which an inserted case shifts
 LABEL = "harness.label"  # a readable name that need not be unique
+CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
 
 PASS_FLAGS = ("pass", "passed", "success", "correct")
 USAGE = ("cost", "latency", "tokens")
@@ -43,10 +45,15 @@ class Run(Struct, frozen=True, kw_only=True):
     notes: tuple[Note, ...] = ()
     variants: tuple[str, ...] = ()  # all that the source held, if this run is one of them
     left_out: frozenset[str] = frozenset()  # the source's fields that a snapshot does not hold
+    history: History | None = None
 
     @property
     def source(self) -> str:
         return self.provenance.source
+
+    @property
+    def has_inputs(self) -> bool:
+        return all(as_texts(self.fields.get("input", [None])))
 
     def field(self, name: str) -> Column | None:
         found = find_name(name, (*self.fields, *self.left_out))
@@ -83,6 +90,7 @@ class Run(Struct, frozen=True, kw_only=True):
             fields=taken(self.fields),
             scores=taken(self.scores),
             place=lambda row: self.place(rows[row]),
+            history=None,
         )
 
 

@@ -60,6 +60,15 @@ class Option(Struct, frozen=True):
     power_by_cases: dict[int, float]
 
 
+class RecheckOdds(Struct, frozen=True):
+    """How often a drop is blocked, in a simulation of main's own cases."""
+
+    drop: float
+    one_run: float
+    rechecked: float
+    calls: float  # for each call of one run
+
+
 class CheckPlan(Struct, frozen=True, kw_only=True):
     name: str
     pass_fail: bool
@@ -76,6 +85,7 @@ class CheckPlan(Struct, frozen=True, kw_only=True):
     change: float
     options: tuple[Option, ...]
     runs_needed: int | None  # to reach the goal with today's cases
+    rechecks: tuple[RecheckOdds, ...] = ()  # for a pass/fail metric with a history and no delta
 
 
 class PilotPlan(Report, frozen=True, kw_only=True):

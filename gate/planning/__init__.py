@@ -9,17 +9,23 @@ from gate.errors import GateError
 from gate.estimators.choice import estimator_for
 from gate.model import no_progress
 from gate.model.result import Note
-from gate.model.sizing import CheckPlan, Option, PilotPlan
+from gate.model.sizing import CheckPlan, Option, PilotPlan, RecheckOdds
+from gate.planning import rechecks
 from gate.planning.breakage import Breakage
-from gate.planning.spread import Spread, within_case_variances
+from gate.planning.pilot import Pilot
+from gate.planning.spread import Spread
 from gate.settings.assumptions import Assumptions
 from gate.settings.policy import Policy
 from gate.stats.bootstrap import Resampling
 from gate.stats.clusters import Clusters
 from gate.stats.distributions import critical_z, normal_cdf
 from gate.stats.judge import Judge
+from gate.stats.moves import RUNS_A_SIDE
 from gate.suite import Suite
-from gate.suite.pairs import Pairs
+from gate.suite.history import Past
+from gate.suite.pairs import Pairs, Sample
+from gate.suite.scale import Scale
+from gate.text import quoted
 from gate.verdict.decision import planned_alphas, shares_alpha
 
 _DROPS = (0.02, 0.05, 0.1)
@@ -38,14 +44,13 @@ def plan_from_pilot(
         raise GateError("plan", "works for paired means", "leave out unpaired and statistic")
     questions = suite.questions
     plans = []
-    asked = [Pairs(suite, question, 1, policy.missing) for question in questions]
-    alphas = planned_alphas(questions, [shares_alpha(pairs.sample) for pairs in asked], policy)
-    for pairs, alpha in zip(asked, alphas, strict=True):
-        estimator_for(
-            pairs, policy, judge, Resampling(0, alpha, no_progress)
-        )  # or refuse the policy
+    side = len(suite.cases.runs) - 1
+    asked = [Pairs(suite, question, side, policy.missing) for question in questions]
+    pilots = [_pilot(pairs, policy, judge) for pairs in asked]
+    alphas = planned_alphas(questions, [shares_alpha(each.sample) for each in pilots], policy)
+    for pairs, pilot, alpha in zip(asked, pilots, alphas, strict=True):
         skill = judge.skill if judge and pairs.question.judged else 1.0
-        plans.append(_plan_check(pairs, given, policy, alpha, skill))
+        plans.append(_plan_check(pairs, pilot, given, policy, alpha, skill))
     notes = []
     if policy.factor or any(each.method != "score" for each in questions):
         text = "These figures are for the `score` method, with no factors."
@@ -64,12 +69,20 @@ def plan_from_pilot(
     )
 
 
+def _pilot(pairs: Pairs, policy: Policy, judge: Judge | None) -> Pilot:
+    estimator_for(pairs, policy, judge, Resampling(0, policy.alpha, no_progress))  # or refuse it
+    if pilot := Pilot.of_two_runs(pairs) if pairs.side else Pilot.of_history(pairs):
+        return pilot
+    finding = f"remembers no earlier runs of {quoted(pairs.question.metric.name)}"
+    raise GateError(pairs.cases.runs[0].source, finding, "give a candidate too, or set history")
+
+
 def _plan_check(
-    pairs: Pairs, given: Assumptions, policy: Policy, alpha: float, skill: float
+    pairs: Pairs, pilot: Pilot, given: Assumptions, policy: Policy, alpha: float, skill: float
 ) -> CheckPlan:
-    question, sample = pairs.question, pairs.sample
-    spread, noise_known = _spread_of(pairs, alpha)
-    cases = given.cases or len(sample.gains)
+    question, sample = pairs.question, pilot.sample
+    spread, noise_known = _spread_of(pilot, pairs.scale, alpha), bool(pilot.variances)
+    cases = given.cases or pilot.cases
     runs = max(1, round(float(pairs.candidate.runs[sample.candidate.cases].mean())))
     mean = float(sample.baseline.scores.mean())
     delta = question.threshold(mean)
@@ -77,7 +90,8 @@ def _plan_check(
     point = 1.0 if pairs.scale.is_share else abs(mean) or pairs.scale.span
     threshold, side = (delta or 0) * skill, -1 if delta is None else 1
 
-    breakage = Breakage.of(pairs, spread, policy.on_collapse == "fail") if delta is None else None
+    rules = policy.on_collapse == "fail"
+    breakage = Breakage.of(sample, pairs.scale, spread, rules) if delta is None else None
 
     def at_hardest(gain: float, cases: int, runs: int) -> float:
         """Return the chance to block a loss of broken cases, or one timed on another machine."""
@@ -133,7 +147,7 @@ def _plan_check(
         delta=delta,
         cases=cases,
         runs=runs,
-        discordant=_discordant(pairs),
+        discordant=_discordant(sample, pairs.scale),
         variance=max(0.0, variance - spread.noise / runs) if noise_known else variance,
         noise=spread.noise if noise_known else None,
         design_effect=None
@@ -147,6 +161,7 @@ def _plan_check(
         runs_needed=next(
             (k for k in range(1, _MOST_RUNS + 1) if power(cases, k) >= given.power), None
         ),
+        rechecks=_with_rechecks(pairs, pilot.past, alpha) if delta is None and rules else (),
     )
 
 
@@ -163,34 +178,44 @@ def _fewest(enough: Callable[[int], bool], least: int) -> int | None:
     return high
 
 
-def _discordant(pairs: Pairs) -> float | None:
+def _with_rechecks(pairs: Pairs, past: Past | None, alpha: float) -> tuple[RecheckOdds, ...]:
+    cases, groups = pairs.sample.candidate.cases, pairs.sample.candidate.groups
+    if not (past and pairs.scale.pass_fail and len(cases) <= rechecks.MOST_CASES):
+        return ()
+    # A few runs make a flaky case look surer than it is, but its variance is estimated fairly.
+    mean, noise = past.mean[cases], np.nan_to_num(past.noise[cases])
+    seen = float(mean @ (1 - mean))
+    shrink = math.sqrt(max(len(mean) / 4 - float(noise.sum()), 0) / max(len(mean) / 4 - seen, 1e-9))
+    chances = 0.5 + pairs.scale.sign * (mean - 0.5) * min(shrink, 1)
+    earlier = min(past.scores.shape[1], RUNS_A_SIDE) - 1
+    return tuple(
+        rechecks.recheck_odds(chances, groups, earlier, past.repeats, drop, alpha)
+        for drop in (0, *_DROPS)
+    )
+
+
+def _discordant(sample: Sample, scale: Scale) -> float | None:
     """Return the chance that one run of a case differs between the sides."""
-    before, after = pairs.sample.baseline.scores, pairs.sample.candidate.scores
-    return float((before + after - 2 * before * after).mean()) if pairs.scale.pass_fail else None
+    before, after = sample.baseline.scores, sample.candidate.scores
+    return float((before + after - 2 * before * after).mean()) if scale.pass_fail else None
 
 
-def _spread_of(pairs: Pairs, alpha: float) -> tuple[Spread, bool]:
-    sample, cases = pairs.sample, pairs.cases
-    variances, shrinkage = [], []
-    for side, folded in enumerate((pairs.baseline, pairs.candidate)):
-        runs, _, within = within_case_variances(
-            folded.of_rows, cases.case_of_row[side], cases.count
-        )
-        within = within[sample.candidate.cases]
-        variances += [float(np.nanmean(within))] if np.isfinite(within).any() else []
-        shrinkage.append(float((1 / runs[sample.candidate.cases].clip(1)).mean()))
+def _spread_of(pilot: Pilot, scale: Scale, alpha: float) -> Spread:
+    sample, variances = pilot.sample, pilot.variances
+    shrinkage = [
+        float((1 / each.runs.clip(1)).mean()) for each in (sample.baseline, sample.candidate)
+    ]
     # With repeats on one side only, the other is taken to be as noisy. With none, the best that
     # repeats could do is shown: that all the variance is noise.
     one_side = float(np.mean(variances)) if variances else float(sample.gains.var()) / 2
     each = variances if len(variances) == 2 else [one_side] * 2
-    spread = Spread.of(
+    return Spread.of(
         sample.gains,
         sample.candidate.groups,
         noise=sum(each),
         noise_in_gains=float(np.dot(each, shrinkage)),
-        discordant=_discordant(pairs),
-        scale=pairs.scale,
+        discordant=_discordant(sample, scale),
+        scale=scale,
         symmetric=sample.symmetric,
         alpha=alpha,
     )
-    return spread, bool(variances)

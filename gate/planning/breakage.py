@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from gate.planning.spread import Spread
 from gate.stats.distributions import critical_z, normal_cdf, normal_quantile
-from gate.suite.pairs import Pairs
+from gate.suite.pairs import Sample
+from gate.suite.scale import Scale
 from gate.verdict import collapse
 
 
@@ -28,9 +29,8 @@ class Breakage(Struct, frozen=True, kw_only=True):
     breaks: float  # the share that a harmless change breaks for good
 
     @classmethod
-    def of(cls, pairs: Pairs, spread: Spread, rules: bool) -> "Breakage | None":
+    def of(cls, sample: Sample, scale: Scale, spread: Spread, rules: bool) -> "Breakage | None":
         """Return None where no case has a worst score to fall to."""
-        scale, sample = pairs.scale, pairs.sample
         heights = scale.sign * (sample.baseline.scores - (scale.worst or 0))
         if scale.worst is None or not (heights > 0).any():
             return None
@@ -94,15 +94,15 @@ class Breakage(Struct, frozen=True, kw_only=True):
         if not self.sees_single_cases(runs):
             return 0.0
         share, fewest = self.steady, collapse.FEWEST_BROKEN
-        by_chance, count = self.breaks * cases, broken
+        by_chance = self.breaks * cases
         too_few = sum(
-            math.comb(count, ours)
+            math.comb(broken, ours)
             * share**ours
-            * (1 - share) ** (count - ours)
+            * (1 - share) ** (broken - ours)
             * math.exp(-by_chance)
             * by_chance**others
             / math.factorial(others)
-            for ours in range(min(fewest, count + 1))
+            for ours in range(min(fewest, broken + 1))
             for others in range(fewest - ours)
         )
         return float(1 - too_few) * math.exp(-self.leaps * cases)

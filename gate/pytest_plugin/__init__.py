@@ -15,6 +15,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="run the tests in seeded order, and stop once the verdict is settled",
     )
+    group.addoption(
+        "--gate-recheck",
+        action="store_true",
+        help="run the tests that errored or moved again, to tell flakes from breaks",
+    )
+    group.addoption(
+        "--gate-history", metavar="FILE", action="append", help="an earlier run, newest first"
+    )
     group.addoption("--gate-delta", metavar="DELTA", help="as in --gate-delta=-2pp")
     group.addoption("--gate-seed", metavar="N", help="seeds the early-stop order")
     group.addoption("--gate-config", metavar="FILE", help="the policy file")
@@ -27,5 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
         from gate.pytest_plugin.session import GateSession
 
         config.pluginmanager.register(GateSession(config))
-    elif config.getoption("gate_early_stop"):
-        raise pytest.UsageError("--gate-early-stop needs --gate-baseline FILE")
+        return
+    for option in ("--gate-early-stop", "--gate-recheck", "--gate-history"):
+        if config.getoption(option):
+            raise pytest.UsageError(f"{option} needs --gate-baseline FILE")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from gate.model import Column
 from gate.model.cells import as_text
 from gate.model.result import Note, Provenance
-from gate.model.run import LABEL, POSITION, TASK, USAGE, Run
+from gate.model.run import CACHED, LABEL, POSITION, TASK, USAGE, Run
 from gate.readers.table import columns_of
 
 _ID_KEYS = ("id", "case_id", "caseId", "test_id", "testId", "sample_id", "question_id")
@@ -28,6 +28,7 @@ class Row(Struct, kw_only=True):
     trial: Any = None
     error: Any = None
     skipped: bool | None = None
+    cached: bool | None = None
     variant: str | None = None
     tags: Any = None
     metadata: Mapping[str, Any] | None = None
@@ -36,7 +37,7 @@ class Row(Struct, kw_only=True):
     tokens: Any = None
 
 
-_FIELD_NAMES = {"position": POSITION, "label": LABEL, "task": TASK}
+_FIELD_NAMES = {"position": POSITION, "label": LABEL, "task": TASK, "cached": CACHED}
 
 
 def run_of(

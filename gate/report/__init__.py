@@ -42,11 +42,14 @@ def _document(report: Report, room: Room) -> Document:
 
         return comparison_document(report, room)
     from gate.model.sizing import Noise, PilotPlan, Plan, Summary
-    from gate.report.wording import one_system, plans
+    from gate.model.timeline import Timeline
+    from gate.report.wording import one_system, over_time, plans
 
     match report:
         case Summary():
             return one_system.summary_document(report, room)
+        case Timeline():
+            return over_time.history_document(report, room)
         case Plan():
             return plans.plan_document(report)
         case PilotPlan():

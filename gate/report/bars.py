@@ -1,9 +1,11 @@
 """Intervals drawn in text, since GitHub strips inline images."""
 
-from gate.report.document import Bar, Plot
+from gate.report.document import Bar, Plot, Trend
 from gate.text import one_line
 
 _HALF = 12  # characters on each side of zero
+_MOST_RUNS = 60
+STEPS = "▁▂▃▄▅▆▇█"
 
 
 def plot_lines(plot: Plot, label_width: int) -> list[str]:
@@ -14,6 +16,16 @@ def plot_lines(plot: Plot, label_width: int) -> list[str]:
     labels = [one_line(bar.label.replace("`", ""), label_width) for bar in plot.bars]
     lines = [f"{_drawn(bar)} {label}" for bar, label in zip(plot.bars, labels, strict=True)]
     return [f"{worse}{better:>{2 * _HALF + 1 - len(worse)}}", *lines, legend]
+
+
+def trend_line(trend: Trend) -> str:
+    """Draw the latest runs, a character each, from the lowest score to the highest."""
+    shown = trend.sightings[-_MOST_RUNS:]
+    low, high = (end(each.value for each in shown) for end in (min, max))
+    steps = [(each.value - low) / (high - low) if high > low else 0.5 for each in shown]
+    line = "".join(STEPS[round(step * (len(STEPS) - 1))] for step in steps)
+    first, last = (shown[end].caption.partition(" ")[0] for end in (0, -1))
+    return f"{first} {line} {last}"
 
 
 def _drawn(bar: Bar) -> str:

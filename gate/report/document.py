@@ -50,6 +50,22 @@ class Plot(Struct, frozen=True):
     needs_graphics: bool = False  # too much to draw in text
 
 
+class Sighting(Struct, frozen=True):
+    """One run in a trend, as shares of an axis that runs from 0 to 1."""
+
+    label: str
+    value: float
+    limits: Interval
+    caption: str
+    marked: bool  # a case broke here
+
+
+class Trend(Struct, frozen=True):
+    title: str
+    sightings: Sequence[Sighting]  # oldest first
+    ticks: Sequence[str]  # evenly spaced, from the axis's 0 to its 1
+
+
 class Case(Struct, frozen=True, gc=False):
     label: str
     kind: str  # "broken" or "fixed"
@@ -57,6 +73,7 @@ class Case(Struct, frozen=True, gc=False):
     input: str | None
     before: str | None
     after: str | None
+    record: str = ""  # its other runs, in words
 
 
 class CaseList(Struct, frozen=True):
@@ -71,7 +88,7 @@ class Fold(Struct, frozen=True):
     unfolded: bool = True  # where a page has room; a comment always folds
 
 
-Block: TypeAlias = Text | Facts | Table | Plot | CaseList | Fold
+Block: TypeAlias = Text | Facts | Table | Plot | Trend | CaseList | Fold
 
 
 class Document(Struct, frozen=True):

@@ -23,6 +23,7 @@ def html(document: Document) -> str:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["along"] = lambda share: f"{50 + 50 * max(-1, min(1, share)):.2f}%"
+    environment.filters["down"] = lambda share: f"{100 - 100 * share:.2f}%"
     style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("report.css", "report.js"))
     page = environment.get_template("report.html").render(
         document=document,

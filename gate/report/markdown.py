@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from gate.report.bars import plot_lines
+from gate.report.bars import plot_lines, trend_line
 from gate.report.document import (
     Block,
     Case,
@@ -17,6 +17,7 @@ from gate.report.document import (
     Room,
     Table,
     Text,
+    Trend,
     left_out,
 )
 from gate.text import one_line, printable, quoted
@@ -55,6 +56,8 @@ def _block(block: Block) -> Iterator[str]:
             yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         case Plot(needs_graphics=False):
             yield "\n".join(["```text", *plot_lines(block, 40), "```"])
+        case Trend():
+            yield "\n".join(["```text", trend_line(block), "```"])
         case CaseList(cases, count):
             yield "\n".join(_case_lines(cases))
             yield from (part for each in left_out(count, "cases") for part in _block(each))
@@ -79,12 +82,16 @@ def _case_lines(cases: Sequence[Case]) -> Iterator[str]:
     if any(case.input or case.before or case.after for case in cases):
         yield from map(_case, cases)
         return
-    for change, alike in groupby(cases, lambda case: case.change):
+    for change, alike in groupby(cases, _change):
         yield f"- {_prose(change)}: {', '.join(quoted(case.label) for case in alike)}"
 
 
+def _change(case: Case) -> str:
+    return case.change + f" ({case.record})" * bool(case.record)
+
+
 def _case(case: Case) -> str:
-    lines = [f"- {quoted(case.label)} {_prose(case.change)}"]
+    lines = [f"- {quoted(case.label)} {_prose(_change(case))}"]
     for name, text in (("input", case.input), ("was", case.before), ("now", case.after)):
         if text and one_line(text) != case.label:
             lines.append(f"{name} {quoted(text, 140)}")

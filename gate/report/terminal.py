@@ -7,7 +7,7 @@ from unicodedata import east_asian_width
 
 from msgspec import Struct
 
-from gate.report.bars import plot_lines
+from gate.report.bars import STEPS, plot_lines, trend_line
 from gate.report.document import (
     Block,
     CaseList,
@@ -18,6 +18,7 @@ from gate.report.document import (
     Room,
     Table,
     Text,
+    Trend,
     left_out,
 )
 from gate.text import one_line, printable
@@ -26,7 +27,7 @@ ROOM = Room(checks=40, detailed_checks=1, slices=6, cases=5)
 _WIDTH = 80
 _COLOURS = {"pass": "32", "caveat": "33", "fail": "31", "inconclusive": "33", "error": "31"}
 _ASCII = str.maketrans(
-    dict(zip("−–─├┤●┃┊·×", "---[]o|:.x", strict=True))
+    dict(zip("−–─├┤●┃┊·×" + STEPS, "---[]o|:.x" + "__--==^^", strict=True))
     | {"±": "+/-", "…": "...", "→": "->", "√": "sqrt "}
 )
 
@@ -63,6 +64,8 @@ class Terminal(Struct, frozen=True):
                 yield from (
                     self._fit(indent + self._plain(line), _WIDTH) for line in plot_lines(block, 50)
                 )
+            case Trend():
+                yield indent + self._plain(trend_line(block))
             case CaseList():
                 yield from self._cases(block, indent)
             case Fold(title, blocks):
@@ -90,6 +93,7 @@ class Terminal(Struct, frozen=True):
             label = self._fit(self._plain(one_line(case.label)), _WIDTH - len(indent + change) - 2)
             colour = _COLOURS["fail" if case.kind == "broken" else "pass"]
             yield f"{indent}{self._styled(change, colour)}: {label}"
+            yield from self._wrapped(case.record, indent + "  ")
             for name, text in (("input", case.input), ("was", case.before), ("now", case.after)):
                 if text and (line := one_line(text)) != case.label:
                     yield self._fit(self._plain(f"{indent}  {name:<6}{line}"), _WIDTH)

@@ -1,118 +1,148 @@
-"""The stopping rule: end a run once the whole suite's verdict is no longer in doubt.
+"""The one session that says which cases to run next, behind every way in.
 
-It never tests the cases seen so far, which would multiply the error rate. It forecasts the one
-test that the finished run would get.
+A candidate's first run may stop early. If it does not, its lost cases are retried, and then the
+cases that moved are rechecked for as long as they are in doubt.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
-from msgspec import Struct
+from msgspec.structs import replace
 
-from gate.errors import GateError
-from gate.model import Mask
-from gate.model.result import Note, Stop
-from gate.sequential.forecast import Partial, collapse_chances, interval_chances
-from gate.sequential.order import Order, seeded_order
+from gate.errors import GateError, describe
+from gate.model.result import Note, Rechecks
+from gate.model.run import Run
+from gate.sequential import rounds
+from gate.sequential.answers import Answers, Request
+from gate.sequential.order import Order
+from gate.sequential.retries import Lost
+from gate.sequential.stopping import cases_done, look
 from gate.settings.policy import Policy
-from gate.suite import Suite
-from gate.suite.pairs import Pairs
-from gate.verdict import Forecast
-from gate.verdict.decision import planned_alphas, shares_alpha
-from gate.verdict.rules import must_pass_breach
+from gate.stats.judge import Judge
+from gate.suite import Suite, resolve
+from gate.text import counted, listed
+from gate.verdict.rechecks import FEWEST_ROUNDS
 
 
-class _Risks(Struct, frozen=True):
-    """The chance of being wrong that is accepted at one look, for each verdict."""
+class Session:
+    """Hands out cases in batches. `record` each batch's results before asking for the next."""
 
-    passing: float
-    failing: float
+    suite: Suite  # the baseline and the candidate, with all that has been recorded
 
+    def __init__(self, baseline: Run, policy: Policy) -> None:
+        self._baseline, self._policy = baseline, policy
+        self._started = self.stopped_early = False
+        self.spent = Rechecks(0, 0, 0, 0, 0, 0)
+        self.notes: dict[str, Note] = {}  # one of each code is enough
+        self._request: Request | None = None
+        self._answers: Answers | None = None
+        self._used: set[tuple[str, int]] = set()
 
-# Strictest where a mistake would add to a promised error rate: a false block without a delta, a
-# false pass with one. The values were tuned by simulation.
-_WITHOUT_DELTA = _Risks(passing=0.015, failing=0.008)
-_WITH_DELTA = _Risks(passing=0.003, failing=0.02)
-_RISK_OF_INCONCLUSIVE = 0.03
+    @classmethod
+    def after(cls, suite: Suite, policy: Policy) -> "Session":
+        """Return a session whose first run is over."""
+        session = cls(suite.cases.runs[0], policy)
+        session.suite, session._started = suite, True
+        return session
 
+    def record(self, run: Run, baseline: Run | None = None) -> None:
+        """Take the whole candidate so far or, once rechecking, the answers to the last request."""
+        if self._request is None:
+            self._baseline = baseline or self._baseline
+            self.suite, self._started = resolve([self._baseline, run], self._policy), True
+            return
+        try:
+            self._answers = Answers.to(self._request, run, self.suite, self._policy, self._used)
+        except GateError as error:
+            self.fail(error)
 
-class _Odds(Struct, frozen=True, kw_only=True):
-    """One blocking check's chances on the whole suite."""
+    def fail(self, error: Exception) -> None:
+        """Note that a recheck went wrong. From then on, rechecks can excuse nothing."""
+        text = f"A recheck failed: {describe(error, self._policy.case_text)}."
+        self.notes.setdefault("recheck-failed", Note("recheck-failed", "caveat", text))
 
-    blocks: float  # by its interval or floor, lost cases included
-    fails: float  # at the least
-    might_fail: float  # at the most
-    might_collapse: float  # lost cases included
-    risks: _Risks
+    def unanswered(self) -> list[str]:
+        """Return the ids of the last request for which nothing was recorded."""
+        ids = self._request.ids if self._request else []
+        answered = set(self._answers.places.tolist() if self._answers else ())
+        return [each for place, each in enumerate(ids) if place not in answered]
 
+    def first_run(self, order: Order) -> Iterator[list[str]]:
+        """Yield ids in the seeded order, until the verdict is settled."""
 
-def look(suite: Suite, order: Order, cases_run: int, policy: Policy) -> Forecast | None:
-    """Return the forecast if the run may stop after this many cases."""
-    cases, questions = suite.cases, suite.questions
-    in_order = cases.case_of_row[0][order.rows]
-    seen, certain = ~cases.present(0), np.zeros(cases.count, bool)
-    seen[in_order[:cases_run]] = certain[in_order[: order.required]] = True
-    asked = [Pairs(suite, question, 1, policy.missing, seen) for question in questions]
-    # More checks may yet turn out noisy, which would make each one's level stricter.
-    loosest = planned_alphas(questions, [shares_alpha(pairs.sample) for pairs in asked], policy)
-    strictest = planned_alphas(questions, [True] * len(asked), policy)
-    shown, guarded, blocking = [], [], []
-    for pairs, loose, strict in zip(asked, loosest, strictest, strict=True):
-        unseen = Pairs(suite, pairs.question, 1, policy.missing, ~seen).owed
-        as_it_is = Partial(pairs, False, unseen, certain)
-        views = [as_it_is, *[as_it_is._replace(guarded=True)] * pairs.is_guarded]
-        intervals = list(filter(None, (interval_chances(view, loose) for view in views)))
-        if len(intervals) < len(views):
-            return None
-        shown.append(intervals[0].verdict)
-        guarded.append(intervals[-1].verdict)
-        if not pairs.question.advisory:
-            surely = intervals[0] if strict == loose else interval_chances(as_it_is, strict)
-            collapses = [collapse_chances(view, policy, loose / policy.alpha) for view in views]
-            blocking.append(
-                _Odds(
-                    blocks=1 - min(each.passes for each in intervals),
-                    fails=max(surely.fails if surely else 0, collapses[0].fails),
-                    might_fail=intervals[0].fails + 1 - collapses[0].passes,
-                    might_collapse=1 - min(each.passes for each in collapses),
-                    risks=_WITH_DELTA if pairs.question.delta else _WITHOUT_DELTA,
-                )
-            )
-    might_fail = sum(each.might_fail for each in blocking)
-    settled = (
-        sum((each.blocks + each.might_collapse) / each.risks.passing for each in blocking) <= 1
-        or any(1 - each.fails <= each.risks.failing for each in blocking)
-        or any(1 - each.blocks + might_fail <= _RISK_OF_INCONCLUSIVE for each in blocking)
-        or any(must_pass_breach(suite, 1, policy))
-    )
-    stop = Stop(cases_run, len(order.sequence), policy.seed)
-    return Forecast(stop, seen, shown, guarded) if settled else None
+        def lacking(end: int) -> list[str]:
+            done = cases_done(self.suite, order) if self._started else np.zeros(end, bool)
+            return order.cases.keys_of(order.sequence[:end][~done[:end]])
 
+        for end in order.looks if lacking(order.looks[-1]) else ():
+            if ids := lacking(end):
+                yield ids
+                if absent := lacking(end):
+                    fix = "record each case, with None if it was lost, before asking for more"
+                    raise GateError("record", f"has nothing for {listed(absent, 3)}", fix)
+            if end < order.looks[-1] and look(self.suite, order, end, self._policy):
+                self.stopped_early = True
+                return
 
-def cases_done(suite: Suite, order: Order) -> Mask:
-    """Return, in the seeded order, which cases the candidate has."""
-    return suite.cases.present(1)[suite.cases.case_of_row[0][order.rows]]
+    def retries(self) -> Iterator[Request]:
+        """Ask once more for the cases that errored or are absent, and mend the candidate."""
+        candidate, limit = self.suite.cases.runs[1], self._policy.recheck_budget
+        budget = int(limit.amount * (candidate.size if limit.unit else 1) + 1e-9)
+        self.spent = replace(self.spent, budget=budget, first_calls=candidate.size)
+        lost = Lost.of(self.suite, self._policy)
+        if lost is None or candidate.unfinished:
+            return
+        if lost.request.calls > budget:
+            self._note_budget()
+            return
+        yield self._ask(lost.request)
+        recovered = 0
+        if self._answers:
+            mended, recovered = lost.mended(self._answers, self._policy)
+            self.suite = resolve([self._baseline, mended], self._policy)
+        self.spent = replace(self.spent, retried=len(lost.request.ids), recovered=recovered)
 
+    def rechecks(self, judge: Judge | None) -> Iterator[Request]:
+        """Retry the lost cases, then run the doubtful ones again, a round at a time."""
+        yield from self.retries()
+        policy, first = self._policy, self.suite
+        if (rechecked := rounds.none_yet(first, policy)) is None:
+            return
+        self.suite = replace(first, rechecked=rechecked)
+        doubtful = rounds.doubtful_checks(self.suite, policy, judge)
+        while len(wanted := rounds.in_doubt(self.suite, policy, doubtful)):
+            done = rechecked.asked.shape[1]
+            room = (self.spent.budget - self.spent.calls) / max(FEWEST_ROUNDS - done, 1)
+            repeats = np.bincount(first.cases.case_of_row[1], None, first.cases.count)[wanted]
+            if not (affordable := repeats.cumsum() <= room).all():
+                self._note_budget()
+            if not affordable.any():
+                break
+            request = Request.of(f"recheck {done + 1}", first, np.sort(wanted[affordable]))
+            yield self._ask(request)
+            if absent := self.unanswered():
+                finding = f"has no row for {listed(absent, 3)}"
+                self.fail(GateError(request.name, finding, "run just the cases that it asks for"))
+            if not self._answers or len(absent) == len(request.ids):
+                break
+            rechecked = rounds.with_round(rechecked, request, self._answers)
+            self.suite = replace(first, rechecked=rechecked)
+        if rounds.look_replayed(self.suite, policy):
+            finding = "even cases that are flaky on main only repeated their first results"
+            self.fail(GateError("the rechecks", finding, "switch any cache off for them"))
+            self.suite = first
+            return
+        rechecked = replace(rechecked, trusted="recheck-failed" not in self.notes)
+        self.suite = replace(first, rechecked=rechecked)
+        self.spent = replace(self.spent, rechecked=int(rechecked.asked.any(axis=1).sum()))
 
-def first_stop(suite: Suite, order: Order, policy: Policy) -> Forecast | None:
-    """Replay the rule over the looks that the candidate's cases reach."""
-    done = cases_done(suite, order)
-    looks = [count for count in order.looks[:-1] if done[:count].all()]
-    return next(filter(None, (look(suite, order, count, policy) for count in looks)), None)
+    def _ask(self, request: Request) -> Request:
+        self._request, self._answers = request, None
+        self.spent = replace(self.spent, calls=self.spent.calls + request.calls)
+        return request
 
-
-def verify_stop(suite: Suite, policy: Policy) -> Forecast | Note | None:
-    """Accept a partial run only if it is the start of the order and the rule ends it just there."""
-    if len(suite.cases.runs) > 2:
-        raise GateError("early-stop", "works with one candidate", "compare each by itself")
-    order = seeded_order(suite.cases.runs[0], policy)
-    done = cases_done(suite, order)
-    if done.all():
-        return None
-    forecast = first_stop(suite, order, policy)
-    if forecast and forecast.stop.cases_run == done.sum():
-        return forecast
-    text = (
-        f"The candidate has {done.sum():,} of {len(done):,} cases, but the stopping rule with "
-        f"seed {policy.seed} does not end a run on just those."
-    )
-    fix = "Run the cases that `gate next` asks for, with the same seed and policy, or run them all."
-    return Note("not-stopped-by-rule", "doubt", text, fix)
+    def _note_budget(self) -> None:
+        text = f"The budget of {counted(self.spent.budget, 'call')} cut the rechecks short."
+        self.notes["recheck-budget"] = Note(
+            "recheck-budget", "warning", text, "See `recheck-budget`."
+        )

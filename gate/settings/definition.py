@@ -33,6 +33,11 @@ def settings_of(kind: type[Struct]) -> dict[str, Setting]:
     }
 
 
+def variable_of(name: str) -> str:
+    """Return the environment variable that carries a setting from action.yml to the gate."""
+    return f"GATE_{name.upper().replace('-', '_')}"
+
+
 def from_keywords(keywords: dict[str, Any]) -> list[Given]:
     return [Given(key, value, key) for key, value in keywords.items()]
 

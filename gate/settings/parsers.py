@@ -132,3 +132,29 @@ def function(value: Any) -> Callable[..., float]:
     if not callable(value):
         raise ValueError("expected a Python function, passed to gate.compare")
     return value  # type: ignore[no-any-return]
+
+
+def command_or_function(value: Any) -> str | Callable[..., Any]:
+    return value if callable(value) else text(value)
+
+
+def results(value: Any) -> Any:
+    """A path, or rows in memory."""
+    if isinstance(value, Mapping):
+        raise ValueError("expected a list of runs, each a path or a list of rows")
+    return value if isinstance(value, list | tuple) else text(value)
+
+
+def calls(value: Any) -> Amount:
+    with suppress(ValueError):
+        given = amount(value)
+        if given.amount >= 0 and (given.unit == "%" or given == Amount(whole(0)(value))):
+            return given
+    raise ValueError("expected a number of calls such as 200, or a share of one run such as 50%")
+
+
+def seconds(value: Any) -> float:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(|s|sec|m|min|h)", str(value).strip().lower())
+    if not match or not float(match[1]):
+        raise ValueError("expected a time such as 90s, 30m or 2h")
+    return min(float(match[1]) * {"m": 60, "h": 3600}.get(match[2][:1], 1), 1e6)

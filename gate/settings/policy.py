@@ -80,6 +80,29 @@ class Policy(Struct, frozen=True, kw_only=True):
         tuple[str, ...],
         Setting(parse.text, "The results of the change: a file, folder or glob", many=True),
     ] = ()
+    history: Annotated[
+        tuple[Any, ...],
+        Setting(parse.results, "An earlier run of main, newest first", many=True),
+    ] = ()
+    recheck: Annotated[
+        str | Callable[..., Any] | None,
+        Setting(
+            parse.command_or_function,
+            "A shell command that runs the cases in the file $GATE_CASES once more, and writes "
+            "their results into the folder $GATE_RESULTS. It cannot come from gate.yaml",
+        ),
+    ] = None
+    recheck_budget: Annotated[
+        Amount,
+        Setting(parse.calls, "The most calls that rechecks may take. Default: 100% of one run"),
+    ] = Amount(1, "%")
+    recheck_timeout: Annotated[
+        float, Setting(parse.seconds, "How long the command may take each time. Default: 30m")
+    ] = 1800
+    rechecked: Annotated[
+        str | None,
+        Setting(parse.text, "The results of the rechecks that `gate next` handed out"),
+    ] = None
     delta: Annotated[Amount | None, _DELTA] = None
     metric: Annotated[
         tuple[str, ...],
@@ -207,6 +230,10 @@ class Policy(Struct, frozen=True, kw_only=True):
         str | None,
         Setting(parse.text_or_none, "The policy file, or none. Default: gate.yaml if present"),
     ] = None
+
+    @property
+    def rechecks(self) -> bool:
+        return bool(self.recheck or self.rechecked)
 
     @property
     def alpha(self) -> float:

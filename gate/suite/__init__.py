@@ -17,6 +17,7 @@ from gate.suite.groups import Selection, cluster_of_cases, slices_of_cases
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric, Metrics, checks_of, default_metrics, numbers_of
 from gate.suite.questions import Question
+from gate.suite.rechecked import Rechecked
 from gate.text import listed
 
 
@@ -32,6 +33,7 @@ class Suite(Struct, frozen=True, kw_only=True):
     questions: Sequence[Question] = ()
     required: Mask | None = None  # the must-pass cases
     flags: Sequence[Metric] = ()  # the metrics that say whether those passed, the main one first
+    rechecked: Rechecked | None = None
 
     def variant(self, side: int) -> str | None:
         """Name a candidate, where there are several."""

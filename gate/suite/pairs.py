@@ -10,7 +10,9 @@ from gate.model import Floats, Ints, Mask
 from gate.model.cells import as_text
 from gate.model.result import Accounting
 from gate.model.run import POSITION
+from gate.stats.moves import RUNS_A_SIDE, Moves
 from gate.suite import Suite
+from gate.suite.history import Past
 from gate.suite.identity import ask_for_id
 from gate.suite.questions import Question
 from gate.suite.scores import with_absent_runs_lost
@@ -81,6 +83,30 @@ class Pairs:
         if not self.is_guarded:
             return self.sample
         return self._sample(self._with_lost_as_worst(self.owed | self._excused), self._excused)
+
+    @cached_property
+    def moves(self) -> Moves | None:
+        """The sample with each case's other runs, where the check's cases could be rechecked."""
+        rechecked, metric, scale = self.suite.rechecked, self.question.metric, self.scale
+        if rechecked is None or metric.name not in rechecked.scores:
+            return None
+        sample, cases, unit = self.sample, self.sample.candidate.cases, scale.sign / scale.span
+        gains, earlier = sample.gains / scale.span, np.full((len(cases), RUNS_A_SIDE - 1), np.nan)
+        moved = np.flatnonzero(gains)
+        if past := Past.of(self.suite, metric, cases[moved]):
+            latest = past.scores[:, 1:RUNS_A_SIDE]
+            earlier[moved, : latest.shape[1]] = latest
+        return Moves(
+            before=sample.baseline.scores * unit,
+            gains=gains,
+            runs_before=sample.baseline.runs,
+            runs_after=sample.candidate.runs,
+            earlier=earlier * unit,
+            asked=rechecked.asked[cases] & (gains != 0)[:, None],
+            again=np.where(gains[:, None], rechecked.scores[metric.name][cases] * unit, np.nan),
+            best=scale.bounds[not scale.lower_is_better] * unit,
+            groups=sample.candidate.groups,
+        )
 
     def whole_candidate(self, guarded: bool = False) -> Side:
         """Return all the cases that the candidate scored, paired or not, and any counted worst."""

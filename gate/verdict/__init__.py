@@ -1,6 +1,7 @@
 """Gathering each check's interval, rules and doubts, for `decision` to make one verdict of."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,6 +21,8 @@ from gate.verdict.check import build_check
 from gate.verdict.collapse import can_collapse, collapse_findings, whole_collapse
 from gate.verdict.decision import Decision, Finding, concluded, decide, settle
 from gate.verdict.doubts import check_notes, lost_note, sample_doubts
+from gate.verdict.drift import drift_notes
+from gate.verdict.rechecks import Standing, confirmed_loss, luck_note, was_luck
 from gate.verdict.rules import floor_breach, must_pass_breach
 from gate.verdict.runs import run_notes
 
@@ -64,8 +67,9 @@ def judge_suite(
     checks = []
     for each in _evidence(asked, policy, judge, forecast, progress):
         pairs, measured, decision = each.pairs, each.measured, each.decision
-        findings = [*_findings(each, policy), *check_notes(pairs, measured, decision)]
-        verdict = settle([decision.verdict], [*findings, *about_runs[pairs.side]])
+        by_interval, findings = _findings(each, policy)
+        findings += check_notes(pairs, measured, decision)
+        verdict = settle([by_interval], [*findings, *about_runs[pairs.side]])
         notes = [finding for finding in findings if isinstance(finding, Note)]
         for breach in (finding for finding in findings if isinstance(finding, Breach)):
             if pairs.question.advisory:
@@ -84,7 +88,7 @@ def judge_suite(
         baseline=baseline.provenance,
         candidates=tuple(run.provenance for run in candidates),
     )
-    return concluded(result, policy, *(note for each in about_runs.values() for note in each))
+    return concluded(result, policy, *chain(*about_runs.values(), drift_notes(suite)))
 
 
 def _refuse_idle_settings(asked: Sequence[Pairs], policy: Policy, judge: Judge | None) -> None:
@@ -125,22 +129,62 @@ def _evidence(
     return map(_Evidence, asked, estimators, measured, decisions, guards)
 
 
-def _findings(evidence: _Evidence, policy: Policy) -> list[Finding]:
-    """Apply the rules to the cases as they are, and again with the lost ones scored as worst."""
+def _findings(evidence: _Evidence, policy: Policy) -> tuple[Verdict, list[Finding]]:
+    """Apply the rules to the cases as they are, and again with the lost ones scored as worst.
+
+    Also return the interval's verdict, which rechecks can lift.
+    """
     pairs, estimator, _, decision, guard = evidence
     shown: list[Finding] = list(floor_breach(pairs, estimator))
     shown += collapse_findings(pairs, pairs.sample, policy, decision.alpha)
-    verdict = settle([decision.verdict], shown)
+    if not any(isinstance(each, Breach) and each.cases for each in shown):
+        shown += confirmed_loss(pairs, policy, decision.alpha)
+    by_interval = decision.verdict
+    if _was_luck(evidence, shown):
+        by_interval = "pass"
+        shown = [luck_note(pairs), *(each for each in shown if not _is_large_drop(each))]
+    verdict = settle([by_interval], shown)
     if verdict == "fail":
         # Doubts then add nothing, and nor does the suite's collapse if its interval has failed.
-        said = whole_collapse(pairs) if decision.verdict == "fail" else None
-        return [each for each in shown if isinstance(each, Breach) and each.title != said]
-    at_worst: list[Finding] = list(floor_breach(pairs, estimator, guarded=True))
-    if pairs.is_guarded:
-        at_worst += collapse_findings(pairs, pairs.guarded, policy, guard.alpha)
-    if verdict == "pass" and settle([guard.verdict] * pairs.is_guarded, at_worst) != "pass":
-        shown.append(lost_note(pairs, policy))
-    return [*sample_doubts(pairs, decision, policy), *shown]
+        said = whole_collapse(pairs) if by_interval == "fail" else None
+        return by_interval, [e for e in shown if isinstance(e, Breach) and e.title != said]
+    if verdict == "pass":
+        at_worst: list[Finding] = list(floor_breach(pairs, estimator, guarded=True))
+        if pairs.is_guarded:
+            at_worst += collapse_findings(pairs, pairs.guarded, policy, guard.alpha)
+        if settle([guard.verdict] * pairs.is_guarded, at_worst) != "pass":
+            shown.append(lost_note(pairs, policy))
+    return by_interval, [*sample_doubts(pairs, decision, policy), *shown]
+
+
+def _is_large_drop(finding: Finding) -> bool:
+    return isinstance(finding, Note) and finding.code == "large-drop"
+
+
+def _standing(evidence: _Evidence, shown: Sequence[Finding]) -> Standing:
+    decision, p_value = evidence.decision, evidence.measured.decisive.p_value
+    blocked = decision.verdict == "fail" or any(map(_is_large_drop, shown))
+    return Standing(decision.alpha, blocked, p_value, decision.delta is not None)
+
+
+def _was_luck(evidence: _Evidence, shown: Sequence[Finding]) -> bool:
+    moves, rechecked = evidence.pairs.moves, evidence.pairs.suite.rechecked
+    if not (moves and rechecked and rechecked.trusted) or settle([], shown) == "fail":
+        return False
+    return was_luck(moves, _standing(evidence, shown))
+
+
+def standings(suite: Suite, policy: Policy, judge: Judge | None) -> list[Standing]:
+    """Return where each of one candidate's checks stands before any recheck."""
+    asked = [Pairs(suite, question, 1, policy.missing) for question in suite.questions]
+    _refuse_idle_settings(asked, policy, judge)
+    return [
+        _standing(
+            each,
+            list(collapse_findings(each.pairs, each.pairs.sample, policy, each.decision.alpha)),
+        )
+        for each in _evidence(asked, policy, judge, None, no_progress)
+    ]
 
 
 def judge_alone(suites: Sequence[Suite], policy: Policy, absence: Note) -> Result:

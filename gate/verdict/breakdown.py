@@ -3,14 +3,16 @@
 from typing import Any, cast
 
 import numpy as np
+from msgspec import UNSET
 
 from gate.estimators.means import default_estimate
-from gate.model import Ints, Mask
-from gate.model.result import ChangedCase, Slice, UnpairedCase
+from gate.model import Floats, Ints, Mask
+from gate.model.result import ChangedCase, Outcome, Slice, UnpairedCase
 from gate.stats.distributions import critical_z
 from gate.stats.holm import holm_adjusted
 from gate.stats.values import turned
 from gate.suite.cases import readable
+from gate.suite.history import Past, runs_of
 from gate.suite.pairs import Pairs
 from gate.text import printable, shorten
 from gate.verdict.advice import cases_to_show
@@ -56,23 +58,30 @@ def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
     return tuple(results)
 
 
-def flaky_cases(pairs: Pairs) -> Mask:
-    """Return the paired cases that both passed and failed on one side."""
+def flaky_cases(pairs: Pairs, outcomes: dict[Outcome, Mask]) -> Mask:
+    """Return the moved cases that both passed and failed on one side, unless rechecks know more."""
     sample = pairs.sample
-    if not pairs.scale.pass_fail or pairs.unpaired:
-        return np.zeros(len(sample.gains), bool)
-    before, after = sample.baseline.scores, sample.candidate.scores
-    return (before * (1 - before) > 0) | (after * (1 - after) > 0)
+    flaky, moved = np.zeros(len(sample.gains), bool), np.flatnonzero(sample.gains)
+    if pairs.scale.pass_fail and not pairs.unpaired:
+        before, after = sample.baseline.scores[moved], sample.candidate.scores[moved]
+        flaky[moved] = (before * (1 - before) > 0) | (after * (1 - after) > 0)
+        if past := Past.of(pairs.suite, pairs.question.metric, sample.candidate.cases[moved]):
+            flaky[moved] |= past.variance > 0
+    for outcome, cases in outcomes.items():
+        flaky[cases] = outcome == "flaky"
+    return flaky
 
 
-def changed_cases(pairs: Pairs, flaky: Mask, most: int, case_text: bool) -> tuple[ChangedCase, ...]:
-    """Return the broken cases, then the fixed ones, each with the largest moves first."""
-    sample, cases = pairs.sample, pairs.cases
+def changed_cases(
+    pairs: Pairs, flaky: Mask, outcomes: dict[Outcome, Mask], most: int, case_text: bool
+) -> tuple[ChangedCase, ...]:
+    """Return the broken cases, then the fixed ones, each with the surest and largest first."""
+    sample, cases, ranks = pairs.sample, pairs.cases, _ranks(pairs, outcomes)
     chosen = np.empty(0, np.intp)
     for moved in (sample.gains < 0, sample.gains > 0):
         indexes, room = np.flatnonzero(moved), most - len(chosen)
         if len(indexes) > room:
-            indexes = indexes[np.argpartition(-np.abs(sample.gains[indexes]), room)[:room]]
+            indexes = indexes[np.argpartition(-ranks[indexes], room)[:room]]
         chosen = np.concatenate((chosen, indexes))
     numbers, gains = sample.candidate.cases[chosen], sample.gains[chosen]
     labels = cases.labels(numbers, case_text)
@@ -90,11 +99,41 @@ def changed_cases(pairs: Pairs, flaky: Mask, most: int, case_text: bool) -> tupl
             sample.baseline.scores[chosen].tolist(),
             sample.candidate.scores[chosen].tolist(),
             *texts,
+            *_other_runs(pairs, chosen, outcomes),
         )
     )
     by_label = np.array(sorted(range(len(labels)), key=labels.__getitem__), np.intp)
-    order = by_label[np.lexsort((-np.abs(gains[by_label]), gains[by_label] > 0))]
+    order = by_label[np.lexsort((-ranks[chosen][by_label], gains[by_label] > 0))]
     return tuple(listed[index] for index in order.tolist())
+
+
+def _ranks(pairs: Pairs, outcomes: dict[Outcome, Mask]) -> Floats:
+    """A move ranks by its size, less the case's usual wavering. What rechecks showed beats both."""
+    sample = pairs.sample
+    ranks, moved = np.abs(sample.gains), np.flatnonzero(sample.gains)
+    past = Past.of(pairs.suite, pairs.question.metric, sample.candidate.cases[moved])
+    if past:
+        ranks[moved] -= 2 * np.sqrt(past.variance)
+    step = 3 * np.abs(ranks).max(initial=0) or 1
+    for outcome, cases in outcomes.items():
+        ranks[cases] += {"flaky": -step, "unsettled": 0}.get(outcome, step)
+    return ranks
+
+
+def _other_runs(pairs: Pairs, chosen: Ints, outcomes: dict[Outcome, Mask]) -> list[list[Any]]:
+    """Return the chosen cases' runs on main, their rechecks, and what those showed."""
+    side, metric, rechecked = pairs.sample.candidate, pairs.question.metric, pairs.suite.rechecked
+    history, again = [[UNSET] * len(chosen)] * 2
+    if past := Past.of(pairs.suite, metric, side.cases[chosen]):
+        history = runs_of(past.scores, past.runs)
+    shown: Any = np.full(len(chosen), UNSET, object)
+    if outcomes and rechecked:
+        scores = rechecked.scores[metric.name][side.cases[chosen]]
+        scores = np.column_stack((side.scores[chosen], scores))
+        again = runs_of(scores, ~np.isnan(scores) * side.runs[chosen, None].astype(float))
+        for outcome, cases in outcomes.items():
+            shown[cases[chosen]] = outcome
+    return [history, again, shown.tolist()]
 
 
 def _outputs(pairs: Pairs, side: int, numbers: Ints, broken: Mask) -> list[str | None]:

@@ -10,9 +10,12 @@ from gate.settings.policy import Policy
 from gate.suite.pairs import Pairs
 from gate.text import counted, listed, quoted
 from gate.verdict import collapse
+from gate.verdict.rechecks import outcomes_of
+from gate.verdict.rules import names_of
 
 _NOTABLE_DROP = 0.05
 _MANY, _FEWEST = 0.05, 2  # a share of the cases, and a number
+_NONE = np.zeros(0, bool)
 _LOOK = "Look at the cases that got worse."
 
 
@@ -28,6 +31,10 @@ def _about_losses(pairs: Pairs, check: Check, policy: Policy) -> Iterator[tuple[
         verb = "set" if policy.max_broken is None else "lower"
         if names:
             yield "broke-for-good", text, f"Look at them. To block on this, {verb} `max-broken`."
+        elif scale.pass_fail and (broke := outcomes_of(pairs).get("broke for good", _NONE)).any():
+            names = names_of(pairs.suite, sample.candidate.cases[broke], policy)
+            text = f"{counted(broke.sum(), 'case')} broke for good: {listed(names, 5)}."
+            yield "broke-for-good", text, "Look at them. Main has too few runs to be sure of them."
     # Among many slices, even a wiped-out one can fall short of being a suspect.
     far = -collapse.SLICE_DROP * scale.span if graded else -np.inf
     bad = [

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from msgspec import UNSET
 
 from gate.estimators import Measured
 from gate.model.result import Check, Clustering, JudgeCorrection, Mean, Note, Reading, Verdict
@@ -16,6 +17,7 @@ from gate.suite.pairs import Pairs
 from gate.verdict.advice import cases_to_settle
 from gate.verdict.breakdown import changed_cases, flaky_cases, slice_results, unpaired_cases
 from gate.verdict.decision import Decision
+from gate.verdict.rechecks import outcomes_of
 
 
 def build_check(
@@ -35,7 +37,8 @@ def build_check(
     )
     size, z = len(sample.candidate.cases), critical_z(policy.alpha)
     fixed, broken = count_moves(sample.gains)
-    flaky = flaky_cases(pairs)
+    outcomes = outcomes_of(pairs)
+    flaky = flaky_cases(pairs, outcomes)
     textbook = measured.is_paired_mean and pairs.single_pass_fail
     rates = measured.baseline.value, measured.candidate.value
     limits = decision.limits
@@ -67,7 +70,7 @@ def build_check(
         p_value=measured.gain.p_value,
         fixed=fixed,
         broken=broken,
-        flaky=int(np.count_nonzero(flaky & (sample.gains != 0))),
+        flaky=int(np.count_nonzero(flaky)),
         normal_margin=z * discordant_error(fixed, broken, size) if textbook else None,
         unpaired_margin=z * unpaired_error(*rates, size) if textbook else None,
         mcnemar_p=sign_test_p(fixed, broken) if textbook else None,
@@ -82,7 +85,7 @@ def build_check(
         cases=pairs.accounting,
         notes=tuple(notes),
         slices=slice_results(pairs, policy.alpha) if measured.is_paired_mean else (),
-        changed_cases=changed_cases(pairs, flaky, most_listed, policy.case_text),
+        changed_cases=changed_cases(pairs, flaky, outcomes, most_listed, policy.case_text),
         unpaired_cases=unpaired_cases(pairs, most_listed, policy.case_text),
         reading=Reading(
             paired_by=pairs.cases.paired_by,
@@ -91,6 +94,7 @@ def build_check(
             reducer=metric.reducer,
             reasons=metric.reasons,
         ),
+        outcomes={kind: int(cases.sum()) for kind, cases in outcomes.items()} or UNSET,
     )
 
 

@@ -14,6 +14,7 @@ from gate.model import Floats, Ints, Mask
 from gate.model.result import Breach, Note
 from gate.settings.policy import Policy
 from gate.stats.distributions import normal_quantile
+from gate.stats.moves import Moves
 from gate.stats.normal import mantel_haenszel_z
 from gate.stats.ordered import sign_statistic
 from gate.stats.values import Tally
@@ -26,6 +27,7 @@ SUITE_DROP, SUITE_P = 0.1, 0.001
 SLICE_DROP, SLICE_P = 0.3, 0.01
 DOUBTFUL_DROP = 0.2
 FEWEST_RUNS, CASE_DROP, CASE_GAIN, FEWEST_BROKEN = 3, 0.8, 0.6, 3
+BEYOND_NOISE = 1.7  # the z that rechecks must reach; three steady cases just do
 _ROUNDING = 1e-9
 
 
@@ -87,7 +89,28 @@ def moves_of(pairs: Pairs, sample: Sample) -> tuple[Mask, Mask, Mask]:
     gains: Floats = sample.gains / pairs.scale.span
     fell = gains <= _ROUNDING - CASE_DROP
     repeated = np.minimum(sample.baseline.runs, sample.candidate.runs) >= FEWEST_RUNS
-    return fell & repeated, fell & ~repeated, gains >= CASE_GAIN - _ROUNDING
+    broken, leapt = fell & repeated, gains >= CASE_GAIN - _ROUNDING
+    if (moves := pairs.moves) is None:
+        return broken, fell & ~broken, leapt
+
+    def in_sample(chosen: Mask) -> Mask:
+        cases = np.zeros(pairs.cases.count, bool)
+        cases[pairs.sample.candidate.cases] = chosen & (moves.answers > 0)
+        return cases[sample.candidate.cases]
+
+    broken |= in_sample(lasting_breaks(moves))
+    leapt &= ~in_sample(moves.lasting < CASE_GAIN - _ROUNDING)
+    if pairs.suite.rechecked and pairs.suite.rechecked.trusted:
+        fell &= ~in_sample(moves.since_baseline > _ROUNDING - CASE_DROP)
+    return broken, fell & ~broken, leapt
+
+
+def lasting_breaks(moves: Moves) -> Mask:
+    """Return the cases that broke for good, once rechecks and main's history count as runs."""
+    runs = np.minimum(moves.runs_of_main, moves.runs_after * (1 + moves.answers))
+    fell: Mask = (moves.gains < 0) & (moves.lasting <= _ROUNDING - CASE_DROP)
+    fell &= runs >= FEWEST_RUNS
+    return fell
 
 
 def collapse_findings(
@@ -144,6 +167,9 @@ def _collapses(
         yield Breach("collapse", text + others, title=f"slice {worst} collapsed")
     if pairs.question.delta is None and not pairs.unpaired:
         broken, _, leapt = moves_of(pairs, sample)
+        if pairs.moves and pairs.moves.beyond_noise < BEYOND_NOISE:
+            # Main's last commit may have broken them, so only the baseline's own repeats count.
+            broken &= np.minimum(sample.baseline.runs, sample.candidate.runs) >= FEWEST_RUNS
         if broken.sum() >= FEWEST_BROKEN and not leapt.any():
             cases, text = broken_for_good(pairs, sample, policy)
             title = f"{counted(broken.sum(), 'case')} broke for good"
@@ -163,7 +189,10 @@ def _too_many_broken(pairs: Pairs, sample: Sample, policy: Policy, most: int) ->
     elif broken.sum() + unconfirmed.sum() > most:
         names = names_of(pairs.suite, sample.candidate.cases[unconfirmed], policy)
         text = f"{counted(unconfirmed.sum(), 'case')} may have broken for good: {listed(names, 5)}."
-        fix = f"`max-broken` needs {FEWEST_RUNS} runs of a case on each side to tell."
+        fix = (
+            f"`max-broken` needs {FEWEST_RUNS} runs of a case on each side to tell: repeats, or "
+            "`recheck` and main's history."
+        )
         yield Note("unconfirmed-breaks", "doubt", text, fix)
 
 

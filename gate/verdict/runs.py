@@ -53,12 +53,12 @@ def _about_edits(cases: Cases, side: int, policy: Policy) -> Iterator[Note]:
 
     baseline, candidate = cases.runs[0], cases.runs[side]
     before, after = baseline.provenance, candidate.provenance
-    if before.judge and after.judge and before.judge != after.judge:
+    if before.differs(after, "judge"):
         text = f"The judge changed from {quoted(before.judge)} to {quoted(after.judge)}."
         yield unless(policy.accept_judge_change, "judge-changed", text, "accept-judge-change")
-    if before.dataset and after.dataset and before.dataset != after.dataset:
+    if before.differs(after, "dataset"):
         text = f"The dataset changed from {quoted(before.dataset)} to {quoted(after.dataset)}."
-        checked = all(all(as_texts(r.fields.get("input", [None]))) for r in (baseline, candidate))
+        checked = baseline.has_inputs and candidate.has_inputs
         accepted = checked or policy.accept_input_change or policy.unpaired
         text += "" if accepted else " With no inputs to check, an id may now mean another case."
         yield unless(accepted, "dataset-changed", text, "accept-input-change")

@@ -72,7 +72,7 @@ def test_version_1_opens_whole():
 
 
 def test_a_newer_version_is_refused():
-    Path("new.jsonl").write_text(json.dumps({"paired-gate-snapshot": 2}))
+    Path("new.jsonl").write_text(json.dumps({"paired-gate-snapshot": 3}))
     with pytest.raises(gate.GateError, match="upgrade paired-gate"):
         gate.summary("new.jsonl")
 

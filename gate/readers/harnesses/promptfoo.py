@@ -57,6 +57,7 @@ class _Tokens(Struct, rename="camel"):
 class _Response(Struct, rename="camel"):
     output: Raw = _NULL
     error: Any = None
+    cached: Any = None
     token_usage: _Tokens | None = None
 
 
@@ -164,6 +165,7 @@ def _row(result: _Result, variant: str, name: str) -> Row:
         expected=_grading_rules(test) or None,
         output=partial(decode, response.output, object, name),
         error=error,
+        cached=response.cached is True or None,
         variant=variant,
         tags=(test.metadata or {}).get("tags"),
         metadata=(variables or {}) | (test.metadata or {}),

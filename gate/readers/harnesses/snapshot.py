@@ -5,20 +5,24 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from gate.errors import GateError
 from gate.model import Column
 from gate.model.cells import as_flags, as_text, as_texts, fingerprint
+from gate.model.history import History, Level, Origin
 from gate.model.result import Note, Provenance
 from gate.model.run import LABEL, PASS_FLAGS, POSITION, SHARD, TASK, Run, find_name
+from gate.readers.history_cells import cells_of, rounded, track_of
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.source import Source
 from gate.readers.table import columns_of
 from gate.text import one_line
 
-VERSION = 1
+VERSION = 2  # version 1 is the same, less the history
+_EARLIER = "~"  # the key of a case's earlier scores, with an entry for each metric under `levels`
 _SORTED_BY = ("variant", TASK, "id")
 _LONGEST_METADATA = 64
 # Elsewhere metadata is written while the eval runs, and can hold what the model said.
@@ -40,6 +44,8 @@ class _Header(Struct, omit_defaults=True, rename={"version": "paired-gate-snapsh
     rows: int = 0
     variants: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
+    runs: tuple[Origin, ...] = ()
+    levels: dict[str, tuple[Level | None, ...]] = {}
 
 
 def read(source: Source) -> Run:
@@ -51,6 +57,7 @@ def read(source: Source) -> Run:
         header = decode(next(filter(str.strip, stream)), _Header, source.name, 1)
         columns = columns_of(decode_lines(stream, dict[str, Any], source.name, first_line=2))
     size = len(next(iter(columns.values()), ()))
+    history = _history(header, columns.pop(_EARLIER, ()), source.name) if header.runs else None
     scores = {name: columns.get(key, [None] * size) for name, key in header.metrics.items()}
     line_of = source.line_finder()
     cut_short = f"it holds {size:,} of {header.rows:,} rows" if size < header.rows else None
@@ -69,7 +76,22 @@ def read(source: Source) -> Run:
         notes=header.notes,
         variants=header.variants,
         left_out=frozenset(header.left_out),
+        history=history,
     )
+
+
+def _history(header: _Header, column: Column, name: str) -> History:
+    rows = [row for row, cell in enumerate(column) if cell is not None]
+    try:
+        if any(len(each) != len(header.runs) for each in header.levels.values()):
+            raise ValueError
+        tracks = {
+            metric: track_of(levels, [column[row][index] for row in rows])
+            for index, (metric, levels) in enumerate(header.levels.items())
+        }
+    except (ValueError, TypeError, LookupError):
+        raise GateError(name, "its history is damaged", "write the snapshot again") from None
+    return History(header.runs, np.array(rows, np.intp), tracks)
 
 
 def _default_metrics(header: _Header) -> tuple[str, ...] | None:
@@ -105,6 +127,9 @@ def write(
             if keys[name] not in columns and _is_respelt(column, cells):
                 left_out.add(name)
             columns.setdefault(keys[name], cells)
+    history = run.history or History((), np.empty(0, np.intp), {})
+    if len(history.origins) > 1:
+        columns[_EARLIER] = _earlier_column(history, run.size)
     encode = msgspec.json.Encoder(enc_hook=as_text).encode
     lines = [
         encode({name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None})
@@ -125,8 +150,23 @@ def write(
         rows=run.size,
         variants=run.variants,
         left_out=tuple(sorted(left_out | ({*run.fields, *run.scores} - {*columns, *keys}))),
+        runs=history.origins,
+        levels={name: tuple(map(_short, each.levels)) for name, each in history.tracks.items()},
     )
     return b"\n".join([encode(header), *lines, b""])
+
+
+def _earlier_column(history: History, size: int) -> Column:
+    column: list[Any] = [None] * size
+    of_cases = zip(*map(cells_of, history.tracks.values()), strict=True)
+    for row, cells in zip(history.rows.tolist(), of_cases, strict=False):
+        column[row] = cells if any(cells) else None
+    return column
+
+
+def _short(level: Level | None) -> Level | None:
+    cells = astuple(level) if level else ()
+    return level and Level(*(rounded(x) if isinstance(x, float) else x for x in cells))  # type: ignore[arg-type]
 
 
 def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, Column]:

@@ -19,7 +19,7 @@ from gate.report.document import (
 from gate.report.wording import numbers as write
 from gate.report.wording.details import check_details
 from gate.report.wording.headline import change_of, check_title, headline, leading_check
-from gate.report.wording.method import measurement_facts, note_text, reading_line
+from gate.report.wording.method import measurement_facts, note_text, reading_line, rechecks_text
 from gate.report.wording.numbers import Numbers
 from gate.text import counted, listed, quoted
 
@@ -40,6 +40,8 @@ def comparison_document(result: Result, room: Room) -> Document:
     if shown:
         blocks += [_check_table(shown, bool(result.stopped_early)), _check_plot(shown)]
         blocks += left_out(len(ranked) - len(shown), "checks")
+    if result.rechecks and result.rechecks.calls:
+        blocks.append(Text(rechecks_text(result.rechecks)))
     detailed = ranked[: room.detailed_checks]
     details = [check_details(check, len(ranked) > 1, room) for check in detailed]
     blocks += details[0] if details else []

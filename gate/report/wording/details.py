@@ -16,6 +16,7 @@ from gate.report.document import (
 from gate.report.wording import numbers as write
 from gate.report.wording.headline import check_title
 from gate.report.wording.numbers import Numbers
+from gate.report.wording.records import on_main, on_recheck
 from gate.text import counted, quoted
 
 
@@ -84,17 +85,31 @@ def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Bloc
         return []
     words = ("broken", "fixed") if check.pass_fail else ("worse", "better")
     title = f"{prefix}{check.broken:,} {words[0]}, {check.fixed:,} {words[1]}"
-    if check.flaky:
+    outcomes = {
+        "broke for good": f"{'broke' if check.pass_fail else 'worse'} for good",
+        "fixed for good": f"{words[1]} for good",
+        "flaky": "flaky",
+    }
+    if counts := check.outcomes:
+        found = [f"{n:,} {outcomes[kind]}" for kind, n in counts.items() if n and kind in outcomes]
+        title += f": {', '.join(found)}" * bool(found)
+    elif check.flaky:
         title += f" ({check.flaky:,} of them flaky)"
-    repeats = max(check.runs_per_case) > 1
+    repeats, kind = max(check.runs_per_case) > 1, (check.pass_fail, check.lower_is_better)
 
     def change(case: ChangedCase) -> str:
-        word = words[case.change == "fixed"]
+        word = outcomes.get(case.outcome or "", words[case.change == "fixed"])
         if not check.pass_fail:
             return f"{word}, {case.baseline:.4g} → {case.candidate:.4g}"
-        if case.flaky:
+        if case.outcome:
+            return word
+        if {case.baseline, case.candidate} - {0, 1}:
             return f"flaky, passed {case.baseline:.0%} → {case.candidate:.0%} of runs"
         return word + " every time" * repeats
+
+    def record(case: ChangedCase) -> str:
+        parts = [on_recheck(case.rechecked, *kind)] if case.rechecked else []
+        return "; ".join([*parts, on_main(case.history, *kind)] if case.history else parts)
 
     cases = [
         Case(
@@ -104,6 +119,7 @@ def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Bloc
             case.input,
             case.baseline_output,
             case.candidate_output,
+            record(case),
         )
         for case in check.changed_cases[: room.cases]
     ]

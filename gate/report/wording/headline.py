@@ -34,6 +34,8 @@ _CAVEATS = {
     "score-fell": "the score got worse",
     "added-failing": "many added cases fail",
     "many-lost": "many cases were not compared",
+    "bad-luck": "only on a second try",
+    "recheck-failed": "the rechecks failed",
 }
 
 
@@ -85,7 +87,7 @@ def headline(result: Result) -> Headline:
     shown = (
         check and check.verdict == "fail" and change_of(check).gain[1] < min(check.delta or 0, 0)
     )
-    if breach and not (shown and breach.rule == "collapse"):
+    if breach and not (shown and breach.rule in ("collapse", "recheck")):
         return _for_breach(breach)
     notes = (*result.notes, *(check.notes if check else ()))
     doubts = (note for note in notes if note.level == "doubt")
@@ -121,7 +123,7 @@ def _for_breach(breach: Breach) -> Headline:
 
 
 def _with_caveat(result: Result) -> Headline:
-    caveat = next(note for check in result.checks for note in check.caveats)
+    caveat = result.caveats[0]
     what = _CAVEATS.get(caveat.code, "with a caveat")
     return Headline(f"Passed, but {what}", caveat.text, caveat.fix)
 

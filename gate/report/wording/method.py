@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import UNSET
 
-from gate.model.result import Check, Clustering, Note, Provenance, Result
+from gate.model.result import Check, Clustering, Note, Provenance, Rechecks, Result
 from gate.report.document import Block, Facts, Text
 from gate.report.wording import numbers as write
 from gate.report.wording.headline import check_title
@@ -18,6 +18,8 @@ def measurement_facts(result: Result, checks: Sequence[Check]) -> list[Block]:
         prefix = f"{check_title(check)}: " if len(result.checks) > 1 else ""
         facts += [prefix + fact for fact in _check_facts(check, brief=check is not checks[0])]
     facts += [note.text for note in result.notes if note.level == "info"][:10]
+    if result.rechecks and not result.rechecks.calls:
+        facts.append("No case was rechecked.")
     if result.baseline:
         facts.append(f"Baseline: {provenance_text(result.baseline)}.")
     facts += [f"Candidate: {provenance_text(each)}." for each in result.candidates[:10]]
@@ -34,6 +36,18 @@ def reading_line(checks: Sequence[Check]) -> str:
     if (reading := checks[0].reading) is not UNSET and reading.paired_by:
         pairing += f" by {quoted(reading.paired_by)}"
     return f"{' and '.join(parts)}, cases {pairing}"
+
+
+def rechecks_text(spent: Rechecks) -> str:
+    parts = [f"{counted(spent.retried, 'lost case')} ({spent.recovered:,} came back)"]
+    parts = parts * bool(spent.retried) + [f"{counted(spent.rechecked, 'case')} that moved"] * bool(
+        spent.rechecked
+    )
+    what = f" of {' and '.join(parts)}" * bool(parts)
+    return (
+        f"Rechecks{what} took {counted(spent.calls, 'call')}, on top of the first run's "
+        f"{spent.first_calls:,}." + " The table's figures leave them out." * bool(spent.rechecked)
+    )
 
 
 def note_text(note: Note) -> str:

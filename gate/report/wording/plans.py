@@ -89,7 +89,7 @@ def _check_plan(check: CheckPlan, prefix: str, power: float) -> list[Block]:
     inputs += [] if check.noise is None else [f"noise {check.noise:.2g}"]
     inputs += [] if check.discordant is None else [f"{percent(check.discordant)} of runs differ"]
     inputs += [] if check.design_effect is None else [f"design effect {check.design_effect:.1f}"]
-    facts = [_cheaper_way(check), f"From the pilot: {', '.join(inputs)}."]
+    facts = [_cheaper_way(check), f"From these runs: {', '.join(inputs)}."]
     if check.goal == "catch":
         facts.append(
             "Each chance is for the harder loss to see: cases or clusters that break outright, "
@@ -101,10 +101,28 @@ def _check_plan(check: CheckPlan, prefix: str, power: float) -> list[Block]:
     return [
         Text(f"{prefix}With {counted(check.cases, 'case')} and {runs_text(check.runs)} each:"),
         Table(["True change", "Blocked"], odds),
+        *_recheck_odds(check),
         Text(f"The chance to {goal}:"),
         Table(["Cases", *(runs_text(each.runs) for each in options)], table),
         Facts(facts),
     ]
+
+
+def _recheck_odds(check: CheckPlan) -> list[Block]:
+    rows = [
+        [
+            f"{write.rough_amount(True, each.drop)} worse" if each.drop else "none",
+            f"{each.one_run:.0%}",
+            f"{each.rechecked:.0%}",
+            f"{each.calls:.2f}",
+        ]
+        for each in check.rechecks
+    ]
+    text = "What `recheck` would buy if cases broke outright, give or take 7 points in each chance:"
+    table = Table(
+        ["True change", "Blocked by one run", "With rechecks", "Runs' worth of calls"], rows
+    )
+    return [Text(text), table] if rows else []
 
 
 def _cheaper_way(check: CheckPlan) -> str:

@@ -1,0 +1,138 @@
+"""Whether the moves between two first runs were real, going by further runs of the same cases.
+
+A fail needs two things. The losses must be beyond noise: if nothing changed, each case's two first
+runs could as well have been swapped, whatever its other runs show. So those may weigh the moves in
+any way that is blind to their direction, and the test holds even if main has just changed. And the
+moves that last must be mostly losses, or the change only trades some cases for others.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from gate.model import Floats, Ints, Mask
+from gate.stats.ordered import sign_statistic
+from gate.stats.values import Tally
+
+RUNS_A_SIDE = 5
+_FADING = 3  # a move counts by the share of it that lasts, to this power
+_LEANS, _LEANS_WHERE_STEADY = 0.5, 0.3  # in standard errors
+_BACK_TO_USUAL = 0.4  # of a case's first move
+_MOST_THAT_RETURNS = 0.65  # of a loss that is put down to chance; by chance alone, up to half does
+_ROUNDING = 1e-9
+
+
+class Moves(Struct, frozen=True, kw_only=True, dict=True):
+    """An entry for each paired case. Scores are shares of their range, and higher is better."""
+
+    before: Floats  # the baseline's score
+    gains: Floats  # of the candidate's first run over that
+    runs_before: Ints
+    runs_after: Ints
+    earlier: Floats  # a column for each of main's latest runs before the baseline; NaN for none
+    asked: Mask  # a column for each round of rechecks
+    again: Floats  # what those gave; NaN for none
+    best: float
+    groups: Ints | None
+
+    @cached_property
+    def answers(self) -> Ints:
+        answers: Ints = (~np.isnan(self.again)).sum(axis=1)
+        return answers
+
+    @cached_property
+    def _fresh(self) -> Floats:
+        """The mean of each case's rechecks, or its first result where it has none."""
+        return _mean(self.again, self.before + self.gains)
+
+    @cached_property
+    def _remembered(self) -> Ints:
+        remembered: Ints = (~np.isnan(self.earlier)).sum(axis=1)
+        return remembered
+
+    @cached_property
+    def runs_of_main(self) -> Ints:
+        """The baseline's own repeats come first, and earlier runs fill up."""
+        filled: Ints = np.minimum(self._remembered, RUNS_A_SIDE - self.runs_before).clip(0)
+        return self.runs_before + filled
+
+    @cached_property
+    def since_baseline(self) -> Floats:
+        """The gain of all the candidate's runs over the baseline alone."""
+        return (self.gains + self.answers * (self._fresh - self.before)) / (1 + self.answers)
+
+    @cached_property
+    def lasting(self) -> Floats:
+        """The gain of all the candidate's runs over main's latest."""
+        share = 1 - self.runs_before / self.runs_of_main
+        return self.since_baseline - share * (_mean(self.earlier, self.before) - self.before)
+
+    def _kept(self, part: Floats) -> Floats:
+        """Return how much each first move counts, given how much of it further runs show."""
+        size = np.abs(self.gains)
+        return (np.clip(part, 0, size) / np.where(size > 0, size, 1)) ** _FADING
+
+    def leans_worse(self) -> bool:
+        """Whether the first run looks bad enough to pay for more. Giving up never adds a fail."""
+        steady = self.gains * self._kept(self.lasting * np.sign(self.gains))
+        return _plain_z(self.gains) > _LEANS or _plain_z(steady) > _LEANS_WHERE_STEADY
+
+    def still_moving(self) -> Mask:
+        """Return the cases whose rechecks are not yet back to what is usual on main."""
+        gap = np.abs(self._fresh - _mean(self.earlier, np.inf))
+        return gap >= _BACK_TO_USUAL * np.abs(self.gains)
+
+    @cached_property
+    def beyond_noise(self) -> float:
+        """The z of the first runs' losses, weighted by how much worse the other runs are."""
+        weights = self._kept(_mean(self.earlier, self.best) - self._fresh) * (self.answers > 0)
+        terms = self.gains * weights
+        if not terms.any():
+            return 0.0
+        # Sides with unequal repeats cannot be swapped, so their moves get the most variance.
+        alike, size = self.runs_before == self.runs_after, np.abs(self.gains)
+        variance = (weights**2 * size) @ np.where(alike, size, np.maximum(size, 1))
+        return sign_statistic(Tally.of(-terms)) * math.sqrt(terms @ terms / variance)
+
+    @cached_property
+    def beyond_trade(self) -> float:
+        """The z of the lasting losses over the lasting gains."""
+        lasting = np.sign(self.lasting) * np.abs(self.gains) * self._kept(np.abs(self.lasting))
+        terms = np.where(self.answers > 0, lasting, self.gains)
+        totals = terms if self.groups is None else np.bincount(self.groups, terms)
+        return sign_statistic(Tally.of(-totals.astype(float)))
+
+    def loss_on_second_try(self) -> float | None:
+        """Return the mean loss that is left, if the rechecks show the first one to be bad luck.
+
+        The candidate must recover by itself: a cache cannot, and nor can a change that undoes
+        main's last gain. A recheck that was lost earns nothing.
+        """
+        rounds = self.asked.sum(axis=1)
+        if not rounds.any() or rounds[rounds > 0].min() < 2:
+            return None
+        worse = self.before + np.minimum(self.gains, 0)
+        fresh = (self._fresh * self.answers + worse * (rounds - self.answers)) / rounds.clip(1)
+        left = -float(np.where(rounds > 0, fresh - self.before, self.gains).mean())
+        as_good = (fresh - _mean(self.earlier, self.before))[rounds > 0].sum() >= -_ROUNDING
+        return left if as_good and left <= -_MOST_THAT_RETURNS * self.gains.mean() else None
+
+    def only_repeated(self) -> bool:
+        """Whether every recheck gave its case's first result."""
+        return not (np.abs(self.again - (self.before + self.gains)[:, None]) > _ROUNDING).any()
+
+    def lucky_rechecks(self) -> int:
+        """Count the rechecks of cases that gained, and whose earlier runs on main differ."""
+        varies = np.fmax.reduce(self.earlier, axis=1) > np.fmin.reduce(self.earlier, axis=1)
+        return int(self.answers[varies & (self.gains > 0)].sum())
+
+
+def _mean(table: Floats, otherwise: Floats | float) -> Floats:
+    counts = (~np.isnan(table)).sum(axis=1)
+    return np.where(counts > 0, np.nansum(table, axis=1) / counts.clip(1), otherwise)
+
+
+def _plain_z(gains: Floats) -> float:
+    return -float(gains.sum()) / (math.sqrt(gains @ gains) or 1)

@@ -1,0 +1,53 @@
+"""Saying when main's small losses have added up. That never blocks a change."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+import numpy as np
+
+from gate.model.history import History, Level
+from gate.model.result import Note
+from gate.stats.drift import FALSE_ALARMS, Drift, find_drift
+from gate.suite import Suite
+from gate.suite.metrics import Metric
+from gate.text import counted, quoted
+
+# The least loss worth a word, as a share of the span and in whole cases. A cost's span is half
+# its mean.
+_LEAST_SHARE, _LEAST_OF_AMOUNT, _LEAST_CASES = 0.02, 0.3, 2.5
+
+
+def drift_of(history: History, metric: Metric, among: int) -> Drift | None:
+    """Look for a loss on one metric `among` several, back to where all cases were last renewed."""
+    track, scale = history.tracks.get(metric.name), metric.scale
+    steps: list[Level] = list(
+        filter(None, takewhile(lambda each: each and each.renewed < 1, track.levels[:-1]))
+        if track
+        else ()
+    )
+    if not steps:
+        return None
+    gains, noises, renewed = np.array(
+        [(scale.sign * each.change, each.noise, each.renewed) for each in steps]
+    ).T
+    least = _LEAST_OF_AMOUNT if scale.kind == "amount" else _LEAST_SHARE
+    least = max(least, _LEAST_CASES / steps[0].cases) * scale.span
+    return find_drift(gains, noises, renewed, least, FALSE_ALARMS / among)
+
+
+def drift_notes(suite: Suite) -> Iterator[Note]:
+    """Yield at most one note, on the first run's history."""
+    if (history := suite.cases.runs[0].history) is None:
+        return
+    for metric in suite.metrics:
+        if drift := drift_of(history, metric, len(suite.metrics)):
+            size = (
+                f"{drift.loss * 100:.0f} points" if metric.scale.is_share else f"{drift.loss:.2g}"
+            )
+            origin = history.origins[drift.since].name
+            text = (
+                f"Main has drifted: {quoted(metric.name, 40)} got {size} worse over its last "
+                f"{counted(drift.since, 'run')}{f', since {quoted(origin, 40)}' * bool(origin)}."
+            )
+            yield Note("drift", "warning", text, "This does not block. `gate history` shows where.")
+            return
