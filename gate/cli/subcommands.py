@@ -88,7 +88,8 @@ def _demo(given: list[Given]) -> tuple[Report, Policy]:
     )
     policy = load_policy([*given, *config])
     runs = [
-        load_bytes((folder / name).read_bytes(), name) for name in ("baseline.csv", "candidate.csv")
+        load_bytes((folder / name).read_bytes(), name)
+        for name in ("baseline.jsonl", "candidate.csv")
     ]
     note = Note("demo", "warning", "This is a demo: the tickets and the answers are invented.")
     return concluded(compare_runs(runs, policy, Sources({})), policy, note), policy

@@ -21,6 +21,7 @@ _FADING = 3  # a move counts by the share of it that lasts, to this power
 _LEANS, _LEANS_WHERE_STEADY = 0.5, 0.3  # in standard errors
 _BACK_TO_USUAL = 0.4  # of a case's first move
 _MOST_THAT_RETURNS = 0.65  # of a loss that is put down to chance; by chance alone, up to half does
+_MOST_CAPS = 30
 _ROUNDING = 1e-9
 
 
@@ -88,13 +89,15 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
     def beyond_noise(self) -> float:
         """The z of the first runs' losses, weighted by how much worse the other runs are."""
         weights = self._kept(_mean(self.earlier, self.best) - self._fresh) * (self.answers > 0)
-        terms = self.gains * weights
-        if not terms.any():
-            return 0.0
-        # Sides with unequal repeats cannot be swapped, so their moves get the most variance.
-        alike, size = self.runs_before == self.runs_after, np.abs(self.gains)
-        variance = (weights**2 * size) @ np.where(alike, size, np.maximum(size, 1))
-        return sign_statistic(Tally.of(-terms)) * math.sqrt(terms @ terms / variance)
+        gains, alike = self.gains[weights > 0], (self.runs_before == self.runs_after)[weights > 0]
+        weights, losses, largest = weights[weights > 0], np.sort(-gains[gains < 0]), 0.0
+        # One huge loss would swamp the rest, so losses are also tried capped.
+        for cap in set(losses[:: -(1 + len(losses) // _MOST_CAPS)].tolist()):
+            size = np.abs(capped := gains.clip(-cap))
+            # Sides with unequal repeats cannot be swapped, so their moves get the most variance.
+            variance = (weights**2 * size) @ np.where(alike, size, np.maximum(size, 1))
+            largest = max(largest, -float(capped @ weights) / (math.sqrt(variance) or 1))
+        return largest
 
     @cached_property
     def beyond_trade(self) -> float:

@@ -27,7 +27,7 @@ SUITE_DROP, SUITE_P = 0.1, 0.001
 SLICE_DROP, SLICE_P = 0.3, 0.01
 DOUBTFUL_DROP = 0.2
 FEWEST_RUNS, CASE_DROP, CASE_GAIN, FEWEST_BROKEN = 3, 0.8, 0.6, 3
-BEYOND_NOISE = 1.7  # the z that rechecks must reach; three steady cases just do
+BEYOND_NOISE = 1.7  # the z that rechecked breaks must reach; three steady cases just do
 _ROUNDING = 1e-9
 
 

@@ -13,7 +13,6 @@ from gate.stats.moves import RUNS_A_SIDE, Moves
 from gate.suite.pairs import Pairs
 from gate.text import listed
 from gate.verdict.collapse import (
-    BEYOND_NOISE,
     CASE_DROP,
     DOUBTFUL_DROP,
     FEWEST_BROKEN,
@@ -60,20 +59,19 @@ def cases_in_doubt(moves: Moves, standing: Standing) -> Mask:
     cases &= moves.asked[:, -1] & (done < ROUNDS)
     if standing.may_be_luck:
         return cases
-    lead = _lead(moves, standing.alpha)
-    undecided = not (standing.blocked or standing.has_delta) and -BEYOND_NOISE < lead < _SURE
+    undecided = 0 < _strength(moves) < critical_z(standing.alpha) + _SURE
+    undecided &= not (standing.blocked or standing.has_delta)
     return cases & moves.still_moving() & (undecided or done < FEWEST_ROUNDS)
 
 
-def _lead(moves: Moves, alpha: float) -> float:
-    """Return by how much the weaker of the two tests passes its limit."""
-    limit = critical_z(alpha)
-    noise_limit = BEYOND_NOISE + limit - critical_z(0.05)
-    return min(moves.beyond_noise - noise_limit, moves.beyond_trade - limit)
+def _strength(moves: Moves) -> float:
+    """Return the z of the weaker of the two tests."""
+    return min(moves.beyond_noise, moves.beyond_trade)
 
 
 def is_confirmed(moves: Moves, alpha: float) -> bool:
-    return int(np.max(moves.answers, initial=0)) >= FEWEST_ROUNDS and _lead(moves, alpha) > 0
+    rounds = int(np.max(moves.answers, initial=0))
+    return rounds >= FEWEST_ROUNDS and _strength(moves) > critical_z(alpha)
 
 
 def was_luck(moves: Moves, standing: Standing) -> bool:
