@@ -17,6 +17,7 @@ TASK = "harness.task"
 SHARD = "harness.shard"
 POSITION = "harness.position"  # the harness's own numbering, which an inserted case shifts
 LABEL = "harness.label"  # a readable name that need not be unique
+GRADING = "harness.grading"  # the rules that score the case, beside its expected answer
 CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
 
 PASS_FLAGS = ("pass", "passed", "success", "correct")

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from gate.model import Column
-from gate.model.cells import as_text
+from gate.model.cells import as_text, normalised
 from gate.model.result import Note, Provenance
-from gate.model.run import CACHED, LABEL, POSITION, TASK, USAGE, Run
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, TASK, USAGE, Run
 from gate.readers.table import columns_of
 
 _ID_KEYS = ("id", "case_id", "caseId", "test_id", "testId", "sample_id", "question_id")
@@ -24,6 +24,9 @@ class Row(Struct, kw_only=True):
     task: str | None = None
     input: Any = None  # the case, not the rendered prompt
     expected: Any = None
+    # Whatever decides the score, beside the answer: scorers, thresholds, options. Any change to
+    # it counts as an edit, so it must hold nothing that varies from run to run, and no secret.
+    grading: Any = None
     output: Any = None  # or a function that returns it
     trial: Any = None
     error: Any = None
@@ -37,7 +40,13 @@ class Row(Struct, kw_only=True):
     tokens: Any = None
 
 
-_FIELD_NAMES = {"position": POSITION, "label": LABEL, "task": TASK, "cached": CACHED}
+_FIELD_NAMES = {
+    "position": POSITION,
+    "label": LABEL,
+    "task": TASK,
+    "cached": CACHED,
+    "grading": GRADING,
+}
 
 
 def run_of(
@@ -60,6 +69,8 @@ def run_of(
         column = [getattr(row, name) for row in rows]
         if name in ("scores", "metadata") or column.count(None) == len(rows):
             continue
+        if name == "grading":
+            column = list(map(_digest, column))
         if name not in USAGE:
             fields[_FIELD_NAMES.get(name, name)] = column
         elif name not in scores:
@@ -78,6 +89,14 @@ def run_of(
         unfinished=unfinished,
         notes=tuple(notes),
     )
+
+
+def _digest(rules: Any) -> str | None:
+    """Only a change in the rules matters, and their text could be long or private."""
+    from hashlib import sha256
+
+    text = normalised(as_text(rules))
+    return None if rules is None else sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def id_in(metadata: Mapping[str, Any] | None) -> Any:

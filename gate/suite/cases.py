@@ -24,7 +24,8 @@ class Cases(Struct, frozen=True, kw_only=True):
     row_of_case: Sequence[Ints]  # the first one, or −1 where that run lacks the case
     count: int
     paired_by: str | None  # a field's name, or None where the runs are not paired
-    # For `input` and `expected`, and for each run, the cases where it is not the first run's.
+    # For each run, the cases whose `input` is not the first run's, and those whose `expected`
+    # answer or grading is not.
     edits: dict[str, list[Mask]] = {}
     changed: Sequence[Mask] = ()  # for each run, the edited cases that the policy does not accept
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Ints, Mask
 from gate.model.cells import as_text, as_texts, fingerprint
-from gate.model.run import LABEL, POSITION, TASK, Run
+from gate.model.run import GRADING, LABEL, POSITION, TASK, Run
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
 from gate.text import listed, one_line, quoted
@@ -32,6 +32,9 @@ def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
         field: cases.edits.get(field) or _edits_to(cases, field, bool(policy.factor))
         for field in ("input", "expected")
     }
+    regraded = _edits_to(cases, GRADING, True) if GRADING in runs[0].fields else ()
+    for answers, rules in zip(edits["expected"], regraded, strict=False):
+        answers |= rules
     changed = [
         (inputs & (not policy.accept_input_change)) | (answers & (not policy.accept_judge_change))
         for inputs, answers in zip(*edits.values(), strict=True)

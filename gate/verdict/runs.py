@@ -65,7 +65,13 @@ def _about_edits(cases: Cases, side: int, policy: Policy) -> Iterator[Note]:
     shared = np.count_nonzero(cases.present(0) & cases.present(side))
     for field, noun, code, accepted, setting in (
         ("input", "input", "inputs-changed", policy.accept_input_change, "input"),
-        ("expected", "expected answer", "grading-changed", policy.accept_judge_change, "judge"),
+        (
+            "expected",
+            "expected answer or grading",
+            "grading-changed",
+            policy.accept_judge_change,
+            "judge",
+        ),
     ):
         # A few edits that nobody accepted are lost cases, which the guard weighs.
         if (count := int(cases.edits[field][side].sum())) and (accepted or 2 * count > shared):

@@ -14,7 +14,7 @@ from gate.model import Column
 from gate.model.cells import as_flags, as_text, as_texts, fingerprint
 from gate.model.history import History, Level, Origin
 from gate.model.result import Note, Provenance
-from gate.model.run import LABEL, PASS_FLAGS, POSITION, SHARD, TASK, Run, find_name
+from gate.model.run import GRADING, LABEL, PASS_FLAGS, POSITION, SHARD, TASK, Run, find_name
 from gate.readers.history_cells import cells_of, rounded, track_of
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.source import Source
@@ -177,6 +177,8 @@ def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, C
     for name in ("input", "expected"):
         if name in fields:
             kept[name] = [fingerprint(cell) or None for cell in fields[name]]
+    if GRADING in fields:
+        kept[GRADING] = fields[GRADING]
     kept |= {name: fields[name] for name in ("trial", SHARD, POSITION) if name in fields}
     wanted = {find_name(name, fields) for name in named}
     for name, column in fields.items():
