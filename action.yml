@@ -36,6 +36,8 @@ inputs:
     description: "Cases that must pass: an id, a tag or field=value. One to a line"
   floor:
     description: Fail if the mean of the candidate's scored cases is worse than this
+  rows:
+    description: Where a JSON file keeps its cases, as in results or data.cases
   id:
     description: The field that names a case
   cluster:
@@ -144,6 +146,7 @@ runs:
         GATE_CONFIDENCE: ${{ inputs.confidence }}
         GATE_MUST_PASS: ${{ inputs.must-pass }}
         GATE_FLOOR: ${{ inputs.floor }}
+        GATE_ROWS: ${{ inputs.rows }}
         GATE_ID: ${{ inputs.id }}
         GATE_CLUSTER: ${{ inputs.cluster }}
         GATE_SLICE: ${{ inputs.slice }}

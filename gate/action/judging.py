@@ -47,7 +47,7 @@ def judge(environment: Mapping[str, str]) -> int:
     policy = None
     try:
         policy = load_policy(given_inputs(environment))
-        result, snapshot = _compare(policy, event, Sources(environment, say=log))
+        result, snapshot = _compare(policy, event, Sources(environment, policy, say=log))
         if event and event.attempt > 1:
             text = f"This is attempt {event.attempt} of this run."
             fix = "Re-running until a check passes defeats the statistics."

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from gate.model import Progress, no_progress
 from gate.model.run import Run
 from gate.readers import Results, load_run
+from gate.settings.policy import Policy
 
 if TYPE_CHECKING:
     from gate.baselines.repository import Repository
@@ -20,11 +21,13 @@ class Sources:
     def __init__(
         self,
         environment: Mapping[str, str],
+        policy: Policy,
         progress: Progress = no_progress,
         say: Callable[[str], None] = lambda line: None,
     ) -> None:
         """Take who shows the progress of long work, and who shows a line to the user."""
         self.environment, self.progress, self.say = environment, progress, say
+        self._rows = policy.rows
 
     @cached_property
     def repository(self) -> "Repository":
@@ -34,13 +37,13 @@ class Sources:
 
     def load(self, results: Results, name: str = "run") -> Run:
         if is_committed(results):
-            return self.repository.committed_run(str(results).removeprefix("git:"))
-        return load_run(results, name, self.progress)
+            return self.repository.committed_run(str(results).removeprefix("git:"), self._rows)
+        return load_run(results, name, self.progress, self._rows)
 
     def load_again(self, results: Any, name: str) -> Run:
         """Load what a recheck gave, under a name that outlives its files."""
         rows = list(results) if isinstance(results, Iterator) else results
-        run = rows if isinstance(rows, Run) else load_run(rows, name)
+        run = rows if isinstance(rows, Run) else load_run(rows, name, rows=self._rows)
         origin = replace(run.provenance, source=name)
         return replace(run, provenance=origin, place=lambda row: f"{name}: row {row + 1}")
 

@@ -26,13 +26,13 @@ class Repository:
         # The policy's note is a courtesy, so it gets less of a wait.
         self._hurried = Base(Client.of(environment, patience=8), environment)
 
-    def committed_run(self, path: str) -> Run:
+    def committed_run(self, path: str, rows: str | None) -> Run:
         with _fetching("`contents: read`"):
             data, commit = self._base.file(path), self._base.commit[:7]
         if data is None:
             finding = f"{quoted(path)} is not a file at the base commit, `{commit}`."
             raise NoBaselineError(finding, "Write it with `gate snapshot`, and merge it first.")
-        return load_bytes(data, f"{path} at commit {commit}")
+        return load_bytes(data, f"{path} at commit {commit}", rows)
 
     def stored_run(self, name: str) -> Run:
         from gate.github.artifacts import stored_baseline

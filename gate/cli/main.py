@@ -48,7 +48,7 @@ def _compare(arguments: Sequence[str], environment: Mapping[str, str]) -> int:
         return EXIT_CODES["error"]
     in_full = policy.output or policy.format in ("json", "html")
     most_listed = MOST_LISTED if in_full else _LISTED_IN_BRIEF
-    sources = Sources(environment, ProgressLine(sys.stderr), complain)
+    sources = Sources(environment, policy, ProgressLine(sys.stderr), complain)
     result = compare_sides(sides, policy, sources, most_listed)
     write_reports(result, policy, sides)
     show(result, policy.format, environment)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate.baselines import Sources
 from gate.cli.arguments import COMMAND_HELP, parse_arguments
-from gate.cli.console import complain, emit, show
+from gate.cli.console import emit, show
 from gate.commands.compare import compare_runs
 from gate.commands.history import history_of
 from gate.commands.noise import noise_of
@@ -44,7 +44,6 @@ _OWN_SETTINGS = {
 
 
 def run_command(command: str, arguments: Sequence[str], environment: Mapping[str, str]) -> int:
-    sources = Sources(environment, say=complain)
     own = _OWN_SETTINGS.get(command, {})
     settings = own | {name: each for name, each in settings_of(Policy).items() if name not in own}
     paths, given = parse_arguments(arguments, f"gate {command}", COMMAND_HELP[command], settings)
@@ -54,11 +53,11 @@ def run_command(command: str, arguments: Sequence[str], environment: Mapping[str
             f"gate {command}", f"got {counted(len(paths), 'path')}", f"see gate {command} --help"
         )
     if command == "snapshot":
-        _snapshot(paths[0], given, sources)
+        _snapshot(paths[0], given, environment)
     elif command == "next":
-        _next(paths, load_policy(given), sources)
+        _next(paths, load_policy(given), environment)
     else:
-        report, policy = _report(command, paths, given, sources)
+        report, policy = _report(command, paths, given, environment)
         if any(each.key == "output" for each in given):  # gate.yaml's are the comparison's
             write_reports(report, policy, paths)
         show(report, policy.format, environment)
@@ -66,17 +65,17 @@ def run_command(command: str, arguments: Sequence[str], environment: Mapping[str
 
 
 def _report(
-    command: str, paths: list[str], given: list[Given], sources: Sources
+    command: str, paths: list[str], given: list[Given], environment: Mapping[str, str]
 ) -> tuple[Report, Policy]:
     if command == "demo":
         return _demo(given)
     if command == "plan":
         assumptions, given = split_assumptions(given)
         policy = load_policy(given)
-        return plan_of(paths, assumptions, policy, sources), policy
+        return plan_of(paths, assumptions, policy, Sources(environment, policy)), policy
     policy = load_policy(given)
     answer = {"summary": summary_of, "noise": noise_of, "history": history_of}[command]
-    return answer(paths, policy, sources), policy
+    return answer(paths, policy, Sources(environment, policy)), policy
 
 
 def _demo(given: list[Given]) -> tuple[Report, Policy]:
@@ -92,16 +91,17 @@ def _demo(given: list[Given]) -> tuple[Report, Policy]:
         for name in ("baseline.jsonl", "candidate.csv")
     ]
     note = Note("demo", "warning", "This is a demo: the tickets and the answers are invented.")
-    return concluded(compare_runs(runs, policy, Sources({})), policy, note), policy
+    return concluded(compare_runs(runs, policy, Sources({}, policy)), policy, note), policy
 
 
-def _snapshot(path: str, given: list[Given], sources: Sources) -> None:
+def _snapshot(path: str, given: list[Given], environment: Mapping[str, str]) -> None:
     own = {each.key: each.value for each in given if each.key in _OWN_SETTINGS["snapshot"]}
     policy = load_policy(each for each in given if each.key not in own)
     try:
         keep_outputs = parsers.flag(own.get("keep-outputs", False))
     except ValueError as error:
         raise GateError("--keep-outputs", f"is {quoted(own['keep-outputs'])}", str(error)) from None
+    sources = Sources(environment, policy)
     data = snapshot_of(to_store(sources.load(path), policy, sources), policy, keep_outputs)
     if "output" in own:
         write_file(own["output"], data, [path])
@@ -109,9 +109,10 @@ def _snapshot(path: str, given: list[Given], sources: Sources) -> None:
         emit(defuse_json(data.decode()).encode())
 
 
-def _next(paths: list[str], policy: Policy, sources: Sources) -> None:
+def _next(paths: list[str], policy: Policy, environment: Mapping[str, str]) -> None:
     from gate.commands.early_stop import next_cases
 
+    sources = Sources(environment, policy)
     # A loop's first round has no results yet.
     started = [path for path in paths[1:] if not path or _has_results(Path(path))]
     runs = one_variant_each(

@@ -27,7 +27,8 @@ _LABEL_COLUMNS = (("judge", "judge_label", "predicted"), ("human", "human_label"
 
 def from_python(settings: dict[str, Any]) -> tuple[Policy, Sources]:
     """The way in for every function of the Python interface."""
-    return load_policy(from_keywords(settings)), Sources(os.environ)
+    policy = load_policy(from_keywords(settings))
+    return policy, Sources(os.environ, policy)
 
 
 def named_sides(policy: Policy) -> list[str]:

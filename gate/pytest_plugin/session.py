@@ -43,7 +43,9 @@ class GateSession:
         ]
         try:
             self._policy = load_policy(given)
-            self._baseline = Sources(os.environ).load(str(self._policy.baseline), "baseline")
+            self._baseline = Sources(os.environ, self._policy).load(
+                str(self._policy.baseline), "baseline"
+            )
             if self._policy.early_stop:
                 self._order = seeded_order(self._baseline, self._policy)
         except NoBaselineError as absence:
@@ -160,7 +162,9 @@ class GateSession:
                 policy, recheck=lambda ids: self._recheck(ids, session), rechecked=None
             )
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
-        sources = Sources(os.environ, say=terminal.write_line if terminal else lambda line: None)
+        sources = Sources(
+            os.environ, policy, say=terminal.write_line if terminal else lambda line: None
+        )
         return compare_runs([self._baseline, candidate], policy, sources)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

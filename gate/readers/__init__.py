@@ -22,20 +22,25 @@ Results: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
 
 
-def load_run(results: Results, name: str = "results", progress: Progress = no_progress) -> Run:
+def load_run(
+    results: Results,
+    name: str = "results",
+    progress: Progress = no_progress,
+    rows: str | None = None,
+) -> Run:
     """Read one side. `name` stands for rows in memory in reports and errors."""
     if isinstance(results, str | os.PathLike):
         if not os.fspath(results).strip():  # as from a shell variable that is not set
             raise GateError(name, "the path is empty", "name a result file, a folder or a glob")
-        return _with_cases(_read_path(os.fspath(results), progress))
+        return _with_cases(_read_path(os.fspath(results), progress, rows))
     if not isinstance(results, list | tuple):
         raise GateError(name, f"is a {type(results).__name__}", "give a path or a list of dicts")
     return _with_cases(read_table(table_of_rows(name, results)))
 
 
-def load_bytes(data: bytes, name: str) -> Run:
+def load_bytes(data: bytes, name: str, rows: str | None = None) -> Run:
     with _explained(name):
-        return _with_cases(read_source(Source(name, data)))
+        return _with_cases(read_source(Source(name, data, rows=rows)))
 
 
 def _with_cases(run: Run) -> Run:
@@ -45,16 +50,16 @@ def _with_cases(run: Run) -> Run:
     return run
 
 
-def _read_path(name: str, progress: Progress) -> Run:
+def _read_path(name: str, progress: Progress, rows: str | None) -> Run:
     if Path(name).exists() and not Path(name).is_dir():
         with _explained(name):
-            return read_source(Source(name, progress=progress))
+            return read_source(Source(name, progress=progress, rows=rows))
     from gate.readers.shards import merge_shards
 
     runs = []
     for file in _result_files(name):
         with _explained(file):
-            runs.append(read_source(Source(file, progress=progress)))
+            runs.append(read_source(Source(file, progress=progress, rows=rows)))
     _refuse_several_kinds(name, {run.source: run.provenance.format for run in runs})
     run = merge_shards(runs)
     return replace(run, provenance=replace(run.provenance, source=name))

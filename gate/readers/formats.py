@@ -29,6 +29,7 @@ _BY_JSON_KEYS = (
     ("lm_eval", {"doc_id", "doc", "resps"}),
     ("lm_eval", {"results", "n-shot", "configs"}),
     ("deepeval", {"testRunData"}),
+    ("deepeval", {"testRunLink"}),
     ("deepeval", {"testCases", "metricsScores"}),
     ("pydantic_evals", {"cases", "failures", "name"}),
     ("nemo", {"problem_idx", "reward", "model_response"}),

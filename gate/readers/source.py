@@ -30,9 +30,15 @@ def too_large(name: str, limit: int, verb: str = "unpacks to") -> GateError:
 
 
 class Source:
-    def __init__(self, name: str, data: bytes | None = None, progress: Progress = no_progress):
-        """Take a file's path, or any name along with the contents."""
-        self.name, self.progress = name, progress
+    def __init__(
+        self,
+        name: str,
+        data: bytes | None = None,
+        progress: Progress = no_progress,
+        rows: str | None = None,
+    ) -> None:
+        """Take a file's path, or any name along with the contents. `rows` is that setting."""
+        self.name, self.progress, self.rows = name, progress, rows
         self.path = Path(name) if data is None else None
         self._data = data
         if self.path and not self.path.is_file():  # a pipe can be read only once

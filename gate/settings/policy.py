@@ -125,6 +125,10 @@ class Policy(Struct, frozen=True, kw_only=True):
         Setting(parse.selector, "Cases that must pass: an id, a tag or field=value", many=True),
     ] = ()
     floor: Annotated[Amount | None, _FLOOR] = None
+    rows: Annotated[
+        str | None,
+        Setting(parse.text, "Where a JSON file keeps its cases, as in results or data.cases"),
+    ] = None
     id: Annotated[str | None, Setting(parse.text, "The field that names a case")] = None
     cluster: Annotated[
         str | None, Setting(parse.text_or_none, "The field that groups related cases, or none")
