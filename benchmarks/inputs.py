@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+import gate
+
 if sys.version_info >= (3, 14):
     import zipfile
 else:
@@ -37,6 +39,27 @@ def nothing(folder, size):
 
 def prose(random, words):
     return " ".join(random.choice(WORDS, words).tolist())
+
+
+def with_history():
+    """Write a snapshot of 20 runs, a candidate that breaks 3% of the cases, and its rechecks."""
+
+    def write(folder, size):
+        random = np.random.default_rng(size)
+        rates = random.beta(0.7, 0.3, size)
+
+        def run(rates):
+            passed = (random.random(size) < rates).astype(int).tolist()
+            return [{"id": f"case-{n}", "score": ok} for n, ok in enumerate(passed)]
+
+        history = [run(rates) for _ in range(19)]
+        gate.snapshot(run(rates), folder / "main.jsonl", history=history, config="none")
+        rates[: 3 * size // 100] = 0
+        for name, runs in (("b", 1), ("again", 4)):
+            lines = (json.dumps(row) + "\n" for _ in range(runs) for row in run(rates))
+            (folder / f"{name}.jsonl").write_text("".join(lines))
+
+    return write
 
 
 def plain(graded=False, clusters=False, slices=0, runs=1, words=0, metrics=0):

@@ -74,6 +74,22 @@ def jobs():
     yield "plan, from a pilot", graded, (200, 10_000), [*GATE, "plan", "a.jsonl", "b.jsonl"]
     yield "noise", repeats, (200, 10_000), [*GATE, "noise", "a.jsonl", "b.jsonl"]
     yield "snapshot", plain, sizes, [*GATE, "snapshot", "a.jsonl"]
+    main, remembered = inputs.with_history(), ["main.jsonl", "b.jsonl"]
+    yield "20 runs of history", main, sizes, [*GATE, *remembered]
+    yield (
+        "20 runs of history, rechecks",
+        main,
+        sizes,
+        [*GATE, *remembered, "--rechecked", "again.jsonl"],
+    )
+    yield (
+        "snapshot, with history",
+        main,
+        sizes,
+        [*GATE, "snapshot", "b.jsonl", "--history", "main.jsonl"],
+    )
+    for name in ("history", "plan", "noise"):
+        yield f"{name}, from a snapshot's history", main, sizes, [*GATE, name, "main.jsonl"]
     yield "next", plain, sizes, [*GATE, "next", "a.jsonl"]
     yield "EarlyStop", plain, (400, 20_000), [sys.executable, "-c", EARLY_STOP]
     for name, (write, files) in inputs.HARNESSES.items():

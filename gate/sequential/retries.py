@@ -26,7 +26,8 @@ class Lost(Struct, frozen=True):
         for metric in (*suite.metrics, *suite.flags):
             before, after = metric.scores
             owed |= before.scored & (policy.missing != "ignore" and not policy.unpaired)
-            lost |= np.isnan(after.of_rows) & (after.applies & ~after.skipped)[cases.case_of_row[1]]
+            due = (after.applies | before.scored) & ~after.skipped
+            lost |= np.isnan(after.of_rows) & due[cases.case_of_row[1]]
         absent = np.flatnonzero((owed & ~cases.present(1))[cases.case_of_row[0]])
         whole = _with_rows_of(candidate, baseline, absent)
         case_of_row = np.concatenate((cases.case_of_row[1], cases.case_of_row[0][absent]))

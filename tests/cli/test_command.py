@@ -91,7 +91,9 @@ def test_a_crash_never_looks_like_a_regression(command, monkeypatch):
 def test_the_demo_exits_0_and_says_that_it_is_invented():
     done = process("demo", PYTHONIOENCODING="ascii")
     assert (done.returncode, done.stdout.isascii()) == (0, True)
-    assert all(words in done.stdout for words in ("Not proven", "invented", "may be worse"))
+    assert all(
+        words in done.stdout for words in ("5 cases broke for good", "invented", "last 20 runs")
+    )
 
 
 def test_help_leads_with_examples():

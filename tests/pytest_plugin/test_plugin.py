@@ -1,6 +1,9 @@
 import re
+import shutil
 
 import pytest
+
+import gate
 
 SUITE = """
 import os, pytest
@@ -82,3 +85,49 @@ def test_failed_subtests_fail_their_test(pytester, monkeypatch):
     assert pytester.runpytest_subprocess("--junitxml=base.xml").ret == 0
     monkeypatch.setenv("BROKEN", "1")
     assert pytester.runpytest_subprocess("--gate-baseline", "base.xml").ret == 1
+
+
+FLAKY = """
+import os, pathlib, pytest
+
+@pytest.fixture
+def tries(case):
+    log = pathlib.Path(f"tries-{case}")
+    log.write_text(log.read_text() + "x" if log.exists() else "x")
+    if case == 9 and os.environ.get("CHANGE") and log.read_text() == "x":
+        raise ConnectionError
+    return len(log.read_text())
+
+@pytest.mark.parametrize("case", range(60))
+def test_eval(case, tries):
+    change = os.environ.get("CHANGE")
+    assert not (change == "breaks" and case < 3)
+    assert not (change == "blips" and case < 4 and tries == 1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "code", "words"),
+    [
+        ("breaks", (), 1, "3 cases broke for good"),
+        ("breaks", ("-n", "2"), 1, "3 cases broke for good"),
+        ("breaks", ("--gate-early-stop",), 1, "3 cases broke for good"),
+        ("blips", (), 0, "only on a second try"),
+    ],
+)
+def test_rechecks(pytester, monkeypatch, change, options, code, words):
+    pytester.makepyfile(test_evals=FLAKY)
+    pytester.runpytest_subprocess("--junitxml=base.xml")
+    for name in ("old.xml", "older.xml"):
+        shutil.copy("base.xml", name)
+    for log in pytester.path.glob("tries-*"):
+        log.unlink()
+    monkeypatch.setenv("CHANGE", change)
+    history = "--gate-history=old.xml", "--gate-history=older.xml"
+    result = pytester.runpytest_subprocess(
+        "--gate-baseline=base.xml", "--gate-recheck", *history, "--junitxml=new.xml", *options
+    )
+    assert (result.ret, words in result.stdout.str(), ran(result)) == (code, True, 60)
+    assert "1 lost case (1 came back)" in result.stdout.str()
+    first = gate.compare("base.xml", "new.xml").checks[0]
+    assert (first.broken, first.cases.errored) == (3 + (change == "blips"), 1)
