@@ -103,6 +103,8 @@ def _compare(policy: Policy, event: Event | None, sources: Sources) -> tuple[Res
             previous = sources.repository.stored_run(gate_name(policy.comment_id))
         except NoBaselineError as absence:
             previous = absence
+        if isinstance(previous, Run) and previous.history and previous.history.origins[1:]:
+            policy = replace(policy, history=())  # named runs only start a stored history
         if event and event.sets_baseline and event.has_artifacts:
             return _compare_and_store(previous, runs, policy, event, sources)
         if isinstance(previous, Run):
@@ -120,7 +122,7 @@ def _compare_and_store(
             "candidate", "only one run can become the baseline", "join them with a glob"
         )
     # The change is merged, so no recheck could stop it. But a whole baseline is worth a retry.
-    run, retried = _retried(runs[0], policy, sources)
+    run, retried = _retried(previous, runs[0], policy, sources)
     once = replace(policy, recheck=None, rechecked=None)
     try:
         if isinstance(previous, NoBaselineError):
@@ -142,7 +144,9 @@ def _compare_and_store(
     return concluded(result, policy, note, *drift), snapshot_of(stored, policy)
 
 
-def _retried(run: Run, policy: Policy, sources: Sources) -> tuple[Run, "Session | None"]:
+def _retried(
+    previous: Run | NoBaselineError, run: Run, policy: Policy, sources: Sources
+) -> tuple[Run, "Session | None"]:
     if not policy.recheck:
         return run, None
     from gate.commands.recheck import answer
@@ -150,6 +154,9 @@ def _retried(run: Run, policy: Policy, sources: Sources) -> tuple[Run, "Session 
 
     session = Session(run, policy)
     session.record(run)
+    if isinstance(previous, Run):
+        with suppress(GateError):  # the last baseline says which cases are absent, if it compares
+            session.record(run, previous)
     answer(session, session.retries(), policy, sources)
     return session.suite.cases.runs[1], session
 

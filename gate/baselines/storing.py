@@ -9,6 +9,16 @@ from gate.suite import resolve
 _LEAST_KEPT = 0.9
 
 
+def fault_of(run: Run, policy: Policy) -> str | None:
+    """Say what unfits a run to be any baseline."""
+    if run.unfinished:
+        return f"did not finish: {run.unfinished}"
+    for scored, owed in _scored_and_owed(run, policy):
+        if not scored or scored < _LEAST_KEPT * owed:
+            return f"has a score for only {scored:,} of its {owed:,} cases"
+    return None
+
+
 def storing_note(
     run: Run, previous: Run | NoBaselineError, result: Result, policy: Policy, by_hand: bool
 ) -> Note:
@@ -17,12 +27,8 @@ def storing_note(
     def refused(text: str, fix: str = "Run it again.") -> Note:
         return Note("not-stored", "doubt", text, fix)
 
-    if run.unfinished:
-        return refused(f"It did not finish: {run.unfinished}.")
-    counts = _scored_and_owed(run, policy)
-    for scored, owed in counts:
-        if not scored or scored < _LEAST_KEPT * owed:
-            return refused(f"Only {scored:,} of its {owed:,} cases have a score.")
+    if fault := fault_of(run, policy):
+        return refused(f"It {fault}.")
     stored = Note("stored", "warning", "This run is now the baseline for pull requests.")
     if by_hand:  # a plain file cannot say that it was cut short; a person can say that it was not
         return stored
@@ -36,7 +42,7 @@ def storing_note(
         before, _ = max(_scored_and_owed(previous, policy))
     except GateError:  # the policy now names a field that the old baseline lacks
         before = previous.size
-    if (now := max(counts)[0]) < _LEAST_KEPT * before:
+    if (now := max(_scored_and_owed(run, policy))[0]) < _LEAST_KEPT * before:
         return refused(f"It scores {now:,} cases where the last scored {before:,}.", fix)
     return stored
 

@@ -80,12 +80,9 @@ def _report(
 
 def _demo(given: list[Given]) -> tuple[Report, Policy]:
     folder = Path(__file__).with_name("demo")
-    config = (
-        []
-        if any(each.key == "config" for each in given)
-        else [Given("config", folder / "gate.yaml", "demo")]
-    )
-    policy = load_policy([*given, *config])
+    own = {"config": folder / "gate.yaml", "rechecked": folder / "rechecks.csv"}
+    named = {each.key for each in given}
+    policy = load_policy([*given, *(Given(k, v, "demo") for k, v in own.items() if k not in named)])
     runs = [
         load_bytes((folder / name).read_bytes(), name)
         for name in ("baseline.jsonl", "candidate.csv")
@@ -114,14 +111,14 @@ def _next(paths: list[str], policy: Policy, environment: Mapping[str, str]) -> N
 
     sources = Sources(environment, policy)
     # A loop's first round has no results yet.
-    started = [path for path in paths[1:] if not path or _has_results(Path(path))]
+    started = [path for path in paths[1:] if _has_results(path)]
     runs = one_variant_each(
         [sources.load(path) for path in (paths[0], *started)],
         policy.variant[: 1 + len(started)],
         policy,
     )
     saved = policy.rechecked
-    again = sources.load(saved) if saved and _has_results(Path(saved)) else None
+    again = sources.load(saved) if saved and _has_results(saved) else None
     ids = next_cases(runs[0], runs[1] if started else None, again, policy, sources)
     if policy.format == "json":
         emit(defuse_json(json.dumps({"done": not ids, "ids": ids})).encode() + b"\n")
@@ -131,8 +128,10 @@ def _next(paths: list[str], policy: Policy, environment: Mapping[str, str]) -> N
         emit("".join(f"{each}\n" for each in ids).encode())
 
 
-def _has_results(path: Path) -> bool:
-    if path.is_dir():
+def _has_results(name: str) -> bool:
+    if name in ("", "-"):  # an error to report, or standard input
+        return True
+    if (path := Path(name)).is_dir():
         return any(path.iterdir())
     return (
         path.stat().st_size > 0

@@ -131,7 +131,10 @@ def next_cases(
             raise GateError(
                 so_far.source, "has no case of the baseline's", "check the path, and id"
             )
-    if (ids := next(session.first_run(order), [])) or session.stopped_early or not policy.rechecked:
+    # What a whole first run lacks is for the retry.
+    is_whole = so_far and policy.rechecked and not policy.early_stop
+    ids = [] if is_whole else next(session.first_run(order), [])
+    if ids or session.stopped_early or not policy.rechecked:
         return ids
     for _ in session.rechecks(load_judge(policy)):
         if again:

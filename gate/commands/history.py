@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from gate.baselines import Sources
 from gate.commands.sides import from_python, load_with_history
@@ -39,7 +39,7 @@ def history_of(sides: Sequence[Results], policy: Policy, sources: Sources) -> Ti
         confidence=1 - LEVEL_ALPHA,
         runs=tuple(MainRun(*astuple(origin)) for origin in run.history.origins),
         metrics=tuple(_of_metric(suite, run.history, metric, policy) for metric in known),
-        notes=(*drift_notes(suite), *run.notes),
+        notes=(*(replace(note, fix="") for note in drift_notes(suite)), *run.notes),
         baseline=run.provenance,
     )
 

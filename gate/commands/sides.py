@@ -13,7 +13,7 @@ from gate.errors import GateError
 from gate.model.cells import as_scores
 from gate.model.history import Origin
 from gate.model.result import Note
-from gate.model.run import Run
+from gate.model.run import SHARD, Run
 from gate.readers import Results, load_run
 from gate.settings.definition import from_keywords
 from gate.settings.load import load_policy
@@ -65,13 +65,20 @@ def with_provenance(runs: Sequence[Run], policy: Policy) -> list[Run]:
 def earlier_runs(policy: Policy, sources: Sources, others: Sequence[Run]) -> list[Run]:
     """Load the runs that `history` names. One that counted twice would look like steadiness."""
     runs = [sources.load(each, f"history {n}") for n, each in enumerate(policy.history, 1)]
-    seen = {os.path.realpath(run.source) for run in others}
+    seen = {path for run in others for path in _files_of(run)}
     for run in runs:
-        if (path := os.path.realpath(run.source)) in seen:
-            raise GateError(run.source, "is named twice", "let history name each earlier run once")
-        seen.add(path)
+        for path, name in _files_of(run).items():
+            if path in seen:
+                raise GateError(name, "is named twice", "let history name each earlier run once")
+            seen.add(path)
     chosen = (one_variant_each([run], _variant_if_several(run, policy), policy) for run in runs)
     return [run for (run,) in chosen]
+
+
+def _files_of(run: Run) -> dict[str, str]:
+    """Return a run's files by their real paths. A snapshot's shards are long gone."""
+    shards = () if run.history else run.fields.get(SHARD, ())
+    return {os.path.realpath(name): name for name in dict.fromkeys(shards or [run.source])}
 
 
 def _variant_if_several(run: Run, policy: Policy) -> Sequence[str]:

@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from gate.baselines import Sources
+from gate.baselines.storing import fault_of
 from gate.commands.sides import earlier_runs, from_python, with_provenance
 from gate.errors import GateError
 from gate.model.history import Origin
@@ -68,8 +72,15 @@ def to_store(run: Run, policy: Policy, sources: Sources) -> Run:
     """Return a run as it is to be stored, with the history that the policy names."""
     from gate.baselines.commits import origin_of_checkout
 
+    narrowed, fault = _narrowed(run, policy), None
+    with suppress(GateError):  # what to compare can still be chosen later
+        fault = fault_of(
+            narrowed, replace(policy, factor=(*policy.factor, *variant_fields(narrowed, policy)))
+        )
+    if fault:
+        raise GateError(run.source, fault, "a baseline must be whole, so run it again")
     if run.history and not policy.history:
-        return _narrowed(run, policy)
+        return narrowed
     origin = run.history.origins[0] if run.history else origin_of_checkout(sources.environment)
     return following(run, earlier_runs(policy, sources, [run]), origin, policy)
 

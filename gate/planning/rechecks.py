@@ -34,6 +34,7 @@ def recheck_odds(
             earlier=np.column_stack(others),
             asked=np.empty((len(after), 0), bool),
             again=np.empty((len(after), 0)),
+            runs_again=np.zeros(len(after), np.intp),
             best=1,
             groups=groups,
         )
@@ -55,6 +56,7 @@ def _play(moves: Moves, again: list[Floats], alpha: float) -> tuple[bool, bool, 
             moves,
             asked=np.column_stack((moves.asked, asked)),
             again=np.column_stack((moves.again, np.where(asked, scores, np.nan))),
+            runs_again=moves.runs_again + asked * moves.runs_after,
         )
     stands = once and not rechecks.was_luck(moves, standing)
     confirmed = rechecks.is_confirmed(moves, alpha) or (

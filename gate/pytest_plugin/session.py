@@ -158,10 +158,10 @@ class GateSession:
         if isinstance(self._baseline, NoBaselineError):
             return without_baseline([candidate], self._baseline, policy)
         if session.config.getoption("gate_recheck"):
-            policy = replace(
-                policy, recheck=lambda ids: self._recheck(ids, session), rechecked=None
-            )
+            policy = replace(policy, recheck=lambda ids: self._recheck(ids, session))
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and policy.recheck:
+            terminal.line("")  # the last test's line is still open
         sources = Sources(
             os.environ, policy, say=terminal.write_line if terminal else lambda line: None
         )

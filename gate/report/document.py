@@ -6,6 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from gate.model import Interval
+from gate.text import counted
 
 
 class Room(Struct, frozen=True):
@@ -104,5 +105,7 @@ def axis_reach(*values: float) -> float:
 
 def left_out(count: int, noun: str) -> list[Block]:
     return (
-        [Text(f"{count:,} more {noun} left out; see the JSON or HTML report.")] if count > 0 else []
+        [Text(f"{counted(count, f'more {noun[:-1]}')} left out; see the JSON or HTML report.")]
+        if count > 0
+        else []
     )

@@ -48,13 +48,17 @@ class Session:
     def record(self, run: Run, baseline: Run | None = None) -> None:
         """Take the whole candidate so far or, once rechecking, the answers to the last request."""
         if self._request is None:
-            self._baseline = baseline or self._baseline
-            self.suite, self._started = resolve([self._baseline, run], self._policy), True
+            self.suite = resolve([baseline or self._baseline, run], self._policy)
+            self._baseline, self._started = self.suite.cases.runs[0], True
             return
         try:
             self._answers = Answers.to(self._request, run, self.suite, self._policy, self._used)
         except GateError as error:
             self.fail(error)
+        else:  # a command need not repeat a case as often as the first run did
+            made = np.bincount(self._answers.places, None, len(self._request.ids)).clip(1)
+            calls = self.spent.calls - self._request.calls + int(made.sum())
+            self.spent = replace(self.spent, calls=calls)
 
     def fail(self, error: Exception) -> None:
         """Note that a recheck went wrong. From then on, rechecks can excuse nothing."""
@@ -110,6 +114,7 @@ class Session:
             return
         self.suite = replace(first, rechecked=rechecked)
         doubtful = rounds.doubtful_checks(self.suite, policy, judge)
+        doubted = [first.questions[index].metric.name for index in doubtful]
         while len(wanted := rounds.in_doubt(self.suite, policy, doubtful)):
             done = rechecked.asked.shape[1]
             room = (self.spent.budget - self.spent.calls) / max(FEWEST_ROUNDS - done, 1)
@@ -120,21 +125,27 @@ class Session:
                 break
             request = Request.of(f"recheck {done + 1}", first, np.sort(wanted[affordable]))
             yield self._ask(request)
-            if absent := self.unanswered():
-                finding = f"has no row for {listed(absent, 3)}"
-                self.fail(GateError(request.name, finding, "run just the cases that it asks for"))
-            if not self._answers or len(absent) == len(request.ids):
+            if (answers := self._usable(request, doubted)) is None:
                 break
-            rechecked = rounds.with_round(rechecked, request, self._answers)
+            rechecked = rounds.with_round(rechecked, request, answers)
             self.suite = replace(first, rechecked=rechecked)
-        if rounds.look_replayed(self.suite, policy):
+        if steady := rounds.without_replays(self.suite, policy):
             finding = "even cases that are flaky on main only repeated their first results"
             self.fail(GateError("the rechecks", finding, "switch any cache off for them"))
-            self.suite = first
-            return
-        rechecked = replace(rechecked, trusted="recheck-failed" not in self.notes)
+        rechecked = replace(steady or rechecked, trusted="recheck-failed" not in self.notes)
         self.suite = replace(first, rechecked=rechecked)
         self.spent = replace(self.spent, rechecked=int(rechecked.asked.any(axis=1).sum()))
+
+    def _usable(self, request: Request, metrics: list[str]) -> Answers | None:
+        """Note what the last answers lack, and return them unless they tell nothing."""
+        if absent := self.unanswered():
+            finding = f"has no row for {listed(absent, 3)}"
+            self.fail(GateError(request.name, finding, "run just the cases that it asks for"))
+        scores = self._answers.scores if self._answers else {}
+        if unscored := [each for each in metrics if np.isnan(scores.get(each, ())).all()]:
+            finding = f"has no score for {listed(unscored, 3)}"
+            self.fail(GateError(request.name, finding, "check that its cases ran, and were scored"))
+        return self._answers if len(unscored) < len(metrics) else None
 
     def _ask(self, request: Request) -> Request:
         self._request, self._answers = request, None

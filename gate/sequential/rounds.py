@@ -29,7 +29,7 @@ def none_yet(suite: Suite, policy: Policy) -> Rechecked | None:
     if doubted or policy.unpaired or policy.factor or not names:
         return None
     nothing = np.empty((suite.cases.count, 0))
-    return Rechecked(nothing.astype(bool), dict.fromkeys(names, nothing))
+    return Rechecked(nothing.astype(bool), nothing.astype(np.intp), dict.fromkeys(names, nothing))
 
 
 def doubtful_checks(suite: Suite, policy: Policy, judge: Judge | None) -> dict[int, Standing]:
@@ -55,9 +55,7 @@ def in_doubt(suite: Suite, policy: Policy, doubtful: dict[int, Standing]) -> Int
         moves, cases = checks[index].moves, checks[index].sample.candidate.cases
         assert moves
         chosen = cases_in_doubt(moves, standing) & checks[index].usable[cases]
-        # With more repeats on one side, losses and gains differ in size.
-        alike = 2 * (moves.runs_before == moves.runs_after).sum() > len(cases)
-        sizes[cases] = np.maximum(sizes[cases], chosen * (np.abs(moves.gains) if alike else 1))
+        sizes[cases] = np.maximum(sizes[cases], chosen * moves.sizes)
     wanted = np.flatnonzero(sizes)
     return wanted[np.lexsort(((wanted.astype(np.uint64) + 1) * _SCRAMBLE, -sizes[wanted].round(9)))]
 
@@ -69,13 +67,26 @@ def with_round(so_far: Rechecked, request: Request, answers: Answers) -> Recheck
         totals = np.bincount(case_of_row, np.nan_to_num(answers.scores[name]), count)
         tables[name] = np.column_stack((table, totals / np.where(runs, runs, np.nan)))
     asked = np.bincount(request.cases, None, count) > 0
-    return Rechecked(np.column_stack((so_far.asked, asked)), tables)
+    rows = np.bincount(case_of_row, None, count)
+    return Rechecked(
+        np.column_stack((so_far.asked, asked)), np.column_stack((so_far.runs, rows)), tables
+    )
 
 
-def look_replayed(suite: Suite, policy: Policy) -> bool:
-    """Notice a cache that nothing marks. It would make every flake look like a lasting break."""
-    if not (suite.rechecked and suite.rechecked.asked.any()):
-        return False
-    moves = [pairs.moves for pairs in _checks(suite, policy) if pairs.moves]
-    repeated = all(each.only_repeated() for each in moves)
-    return repeated and any(each.lucky_rechecks() >= _LUCKY_TOO_OFTEN for each in moves)
+def without_replays(suite: Suite, policy: Policy) -> Rechecked | None:
+    """Notice a cache that nothing marks, and return the rechecks less those of flaky cases.
+
+    A cache makes every flake look lasting. Cases that are steady on main still count, since the
+    change may really have made the system steadier.
+    """
+    checks = [(e.moves, e.sample.candidate.cases) for e in _checks(suite, policy) if e.moves]
+    lucky = (each.answers[each.wavers & (each.gains > 0)].sum() for each, _ in checks)
+    if not all(each.only_repeated(each.before + each.gains) for each, _ in checks):
+        return None
+    if not suite.rechecked or max(lucky, default=0) < _LUCKY_TOO_OFTEN:
+        return None
+    kept = np.ones((suite.cases.count, 1), bool)
+    for each, cases in checks:
+        kept[cases[each.wavers]] = False
+    scores = {name: np.where(kept, each, np.nan) for name, each in suite.rechecked.scores.items()}
+    return Rechecked(suite.rechecked.asked, suite.rechecked.runs * kept, scores)

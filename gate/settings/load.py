@@ -61,17 +61,19 @@ def _read(path: Path) -> dict[str, Any]:
     values = parse_all(Policy, read_policy_file(path))
     if "config" in values:
         raise GateError(str(path), "a policy file cannot name another", "remove config")
-    if "recheck" in values:  # a pull request can edit the policy
-        fix = "give it as --recheck, or as the action's input"
-        raise GateError(str(path), "a policy file cannot hold the recheck command", fix)
+    for key in values.keys() & {"recheck", "rechecked"}:  # a pull request can edit the policy
+        fix = f"give it as --{key}, or as the action's input"
+        raise GateError(str(path), f"a policy file cannot hold {key}", fix)
     if not all(isinstance(each, str) for each in values.get("history", ())):
         raise GateError(str(path), "history holds a list within a list", "give one path a line")
 
     def beside_file(name: str) -> str:
         prefix = "git:" if name.startswith("git:") else ""
-        return prefix + (path.parent / name.removeprefix(prefix)).as_posix()
+        return (
+            name if name == "-" else prefix + (path.parent / name.removeprefix(prefix)).as_posix()
+        )
 
-    for key in values.keys() & {"baseline", "judge_labels", "rechecked"}:
+    for key in values.keys() & {"baseline", "judge_labels"}:
         values[key] = beside_file(values[key])
     for key in values.keys() & {"candidate", "output", "history"}:
         values[key] = tuple(map(beside_file, values[key]))

@@ -12,7 +12,8 @@ import numpy as np
 from gate.model import Floats
 from gate.stats.distributions import critical_t, critical_z
 
-FALSE_ALARMS = 0.01
+FALSE_ALARMS = 0.005  # half of what is promised, since the noise is itself estimated
+_STILL_THERE = 1 / 3
 _STRETCHES = (2, 5, 10)
 
 
@@ -22,9 +23,13 @@ class Drift(NamedTuple):
 
 
 def find_drift(
-    gains: Floats, noises: Floats, renewed: Floats, least: float, alpha: float
+    scores: Floats, gains: Floats, noises: Floats, renewed: Floats, least: float, alpha: float
 ) -> Drift | None:
-    """Return the clearest loss of at least `least`, given each step between runs, newest first."""
+    """Return the clearest loss of at least `least`, given each run and step, newest first.
+
+    The loss must be in the `scores` too, which forget it once its cases are mended or removed, and
+    much of it must be in the latest run.
+    """
     stretches = [width for width in _STRETCHES if 2 * width <= len(gains) + 1]
     if not stretches:
         return None
@@ -41,10 +46,16 @@ def find_drift(
     )
     found = []
     for width in stretches:
-        means = np.convolve(levels, np.ones(width) / width, "valid")
-        losses = means[width:] - means[0]
+        losses = np.minimum(_losses(levels, width), _losses(scores, width))
         margins = margin * np.sqrt(2 / width + churn[2 * width - 1 :])
         for start in np.flatnonzero(losses >= np.maximum(margins, least)).tolist():
             clarity = losses[start] / max(margins[start], least)
             found.append((round(clarity, 9), -start, Drift(float(losses[start]), start + width)))
     return max(found)[2] if found else None
+
+
+def _losses(levels: Floats, width: int) -> Floats:
+    """Return how far the latest stretch lies under each earlier one, or 0 if that is over now."""
+    means = np.convolve(levels, np.ones(width) / width, "valid")
+    losses = means[width:] - means[0]
+    return np.where(means[width:] - levels[0] < _STILL_THERE * losses, 0, losses)

@@ -18,9 +18,10 @@ from gate.stats.values import Tally
 
 RUNS_A_SIDE = 5
 _FADING = 3  # a move counts by the share of it that lasts, to this power
-_LEANS, _LEANS_WHERE_STEADY = 0.5, 0.3  # in standard errors
+_LEANS, _LEANS_WHERE_STEADY, _LEANS_CLEARLY = 0.5, 0.3, 1.5  # in standard errors
 _BACK_TO_USUAL = 0.4  # of a case's first move
 _MOST_THAT_RETURNS = 0.65  # of a loss that is put down to chance; by chance alone, up to half does
+_SLIGHT, _LARGEST_MOVES = 0.25, 5  # a move is slight under this share of the largest ones' mean
 _MOST_CAPS = 30
 _ROUNDING = 1e-9
 
@@ -35,6 +36,7 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
     earlier: Floats  # a column for each of main's latest runs before the baseline; NaN for none
     asked: Mask  # a column for each round of rechecks
     again: Floats  # what those gave; NaN for none
+    runs_again: Ints  # how many single runs they were in all
     best: float
     groups: Ints | None
 
@@ -75,6 +77,18 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
         size = np.abs(self.gains)
         return (np.clip(part, 0, size) / np.where(size > 0, size, 1)) ** _FADING
 
+    @cached_property
+    def sizes(self) -> Floats:
+        """How much each case moved, as far as that says nothing of which way; 0 for hardly at all.
+
+        With more repeats on one side, losses and gains differ in size, so all moves count alike.
+        """
+        sizes = np.abs(self.gains)
+        if 2 * (self.runs_before == self.runs_after).sum() <= len(sizes):
+            return np.sign(sizes)
+        large = np.sort(sizes)[-_LARGEST_MOVES:].mean()
+        return np.where(sizes >= _SLIGHT * large, sizes, 0)
+
     def leans_worse(self) -> bool:
         """Whether the first run looks bad enough to pay for more. Giving up never adds a fail."""
         steady = self.gains * self._kept(self.lasting * np.sign(self.gains))
@@ -103,18 +117,20 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
     def beyond_trade(self) -> float:
         """The z of the lasting losses over the lasting gains."""
         lasting = np.sign(self.lasting) * np.abs(self.gains) * self._kept(np.abs(self.lasting))
-        terms = np.where(self.answers > 0, lasting, self.gains)
+        # Moves that were not rechecked would add only noise, unless together they lean one way.
+        rest = self.gains * (self.answers == 0)
+        terms = np.where(self.answers > 0, lasting, rest * (abs(_plain_z(rest)) > _LEANS_CLEARLY))
         totals = terms if self.groups is None else np.bincount(self.groups, terms)
         return sign_statistic(Tally.of(-totals.astype(float)))
 
     def loss_on_second_try(self) -> float | None:
         """Return the mean loss that is left, if the rechecks show the first one to be bad luck.
 
-        The candidate must recover by itself: a cache cannot, and nor can a change that undoes
-        main's last gain. A recheck that was lost earns nothing.
+        The candidate must recover by itself: its own cache cannot, and nor can a change that undoes
+        main's last gain. A copy of the baseline proves nothing, and nor does a lost recheck.
         """
         rounds = self.asked.sum(axis=1)
-        if not rounds.any() or rounds[rounds > 0].min() < 2:
+        if not rounds.any() or rounds[rounds > 0].min() < 2 or self.only_repeated(self.before):
             return None
         worse = self.before + np.minimum(self.gains, 0)
         fresh = (self._fresh * self.answers + worse * (rounds - self.answers)) / rounds.clip(1)
@@ -122,14 +138,17 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
         as_good = (fresh - _mean(self.earlier, self.before))[rounds > 0].sum() >= -_ROUNDING
         return left if as_good and left <= -_MOST_THAT_RETURNS * self.gains.mean() else None
 
-    def only_repeated(self) -> bool:
-        """Whether every recheck gave its case's first result."""
-        return not (np.abs(self.again - (self.before + self.gains)[:, None]) > _ROUNDING).any()
+    def only_repeated(self, scores: Floats) -> bool:
+        """Whether every recheck gave its case just this score, as a replay would."""
+        return not (np.abs(self.again - scores[:, None]) > _ROUNDING).any()
 
-    def lucky_rechecks(self) -> int:
-        """Count the rechecks of cases that gained, and whose earlier runs on main differ."""
-        varies = np.fmax.reduce(self.earlier, axis=1) > np.fmin.reduce(self.earlier, axis=1)
-        return int(self.answers[varies & (self.gains > 0)].sum())
+    @cached_property
+    def wavers(self) -> Mask:
+        """The cases whose latest runs on main differ by a good part of their move."""
+        runs = np.column_stack((self.before, self.earlier))
+        spread = np.fmax.reduce(runs, axis=1) - np.fmin.reduce(runs, axis=1)
+        wavers: Mask = spread > _BACK_TO_USUAL * np.abs(self.gains)
+        return wavers
 
 
 def _mean(table: Floats, otherwise: Floats | float) -> Floats:

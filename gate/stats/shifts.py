@@ -27,6 +27,7 @@ def find_shifts(scores: Floats, least: float) -> Shifts:
     shifts = Shifts(np.zeros(count, np.intp), np.zeros(count), np.zeros(count))
     best, newer_at_best = _LEAST_EXPLAINED * squares, np.zeros(count, np.intp)
     newer_total, newer = np.zeros(count), np.zeros(count, np.intp)
+    latest = values[np.arange(count), known.argmax(axis=1)]
     for column in range(width - 1):
         newer_total += values[:, column]
         newer += known[:, column]
@@ -34,6 +35,7 @@ def find_shifts(scores: Floats, least: float) -> Shifts:
         after, before = newer_total / newer.clip(1), (totals - newer_total) / older.clip(1)
         explained = (after - before) ** 2 * newer * older / runs.clip(1)
         better = (explained > best) & (np.abs(after - before) >= least)
+        better &= np.abs(latest - after) < np.abs(latest - before)
         better &= np.minimum(newer, older) >= _FEWEST_ON_A_SIDE
         found = explained, newer, column + 1, before, after
         for kept, value in zip((best, newer_at_best, *shifts), found, strict=True):

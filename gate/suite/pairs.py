@@ -92,7 +92,7 @@ class Pairs:
             return None
         sample, cases, unit = self.sample, self.sample.candidate.cases, scale.sign / scale.span
         gains, earlier = sample.gains / scale.span, np.full((len(cases), RUNS_A_SIDE - 1), np.nan)
-        moved = np.flatnonzero(gains)
+        moved, again = np.flatnonzero(gains), rechecked.scores[metric.name]
         if past := Past.of(self.suite, metric, cases[moved]):
             latest = past.scores[:, 1:RUNS_A_SIDE]
             earlier[moved, : latest.shape[1]] = latest
@@ -103,7 +103,8 @@ class Pairs:
             runs_after=sample.candidate.runs,
             earlier=earlier * unit,
             asked=rechecked.asked[cases] & (gains != 0)[:, None],
-            again=np.where(gains[:, None], rechecked.scores[metric.name][cases] * unit, np.nan),
+            again=np.where(gains[:, None], again[cases] * unit, np.nan),
+            runs_again=(rechecked.runs * ~np.isnan(again))[cases].sum(axis=1),
             best=scale.bounds[not scale.lower_is_better] * unit,
             groups=sample.candidate.groups,
         )

@@ -130,7 +130,8 @@ def _other_runs(pairs: Pairs, chosen: Ints, outcomes: dict[Outcome, Mask]) -> li
     if outcomes and rechecked:
         scores = rechecked.scores[metric.name][side.cases[chosen]]
         scores = np.column_stack((side.scores[chosen], scores))
-        again = runs_of(scores, ~np.isnan(scores) * side.runs[chosen, None].astype(float))
+        runs = np.column_stack((side.runs[chosen], rechecked.runs[side.cases[chosen]]))
+        again = runs_of(scores, ~np.isnan(scores) * runs.astype(float))
         for outcome, cases in outcomes.items():
             shown[cases[chosen]] = outcome
     return [history, again, shown.tolist()]

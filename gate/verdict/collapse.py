@@ -107,7 +107,7 @@ def moves_of(pairs: Pairs, sample: Sample) -> tuple[Mask, Mask, Mask]:
 
 def lasting_breaks(moves: Moves) -> Mask:
     """Return the cases that broke for good, once rechecks and main's history count as runs."""
-    runs = np.minimum(moves.runs_of_main, moves.runs_after * (1 + moves.answers))
+    runs = np.minimum(moves.runs_of_main, moves.runs_after + moves.runs_again)
     fell: Mask = (moves.gains < 0) & (moves.lasting <= _ROUNDING - CASE_DROP)
     fell &= runs >= FEWEST_RUNS
     return fell
@@ -193,6 +193,10 @@ def _too_many_broken(pairs: Pairs, sample: Sample, policy: Policy, most: int) ->
             f"`max-broken` needs {FEWEST_RUNS} runs of a case on each side to tell: repeats, or "
             "`recheck` and main's history."
         )
+        if pairs.moves and pairs.moves.answers.any():
+            fix = (
+                "Look at them. Rechecks did not clear them, but main has not passed them steadily."
+            )
         yield Note("unconfirmed-breaks", "doubt", text, fix)
 
 

@@ -1,7 +1,6 @@
 """Saying when main's small losses have added up. That never blocks a change."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 import numpy as np
 
@@ -20,19 +19,20 @@ _LEAST_SHARE, _LEAST_OF_AMOUNT, _LEAST_CASES = 0.02, 0.3, 2.5
 def drift_of(history: History, metric: Metric, among: int) -> Drift | None:
     """Look for a loss on one metric `among` several, back to where all cases were last renewed."""
     track, scale = history.tracks.get(metric.name), metric.scale
-    steps: list[Level] = list(
-        filter(None, takewhile(lambda each: each and each.renewed < 1, track.levels[:-1]))
-        if track
-        else ()
-    )
-    if not steps:
+    runs: list[Level] = []
+    for level in track.levels if track else ():
+        if level is None or (runs and runs[-1].renewed == 1):
+            break
+        runs.append(level)
+    if len(runs) < 2:
         return None
+    scores = scale.sign * np.array([each.mean for each in runs])
     gains, noises, renewed = np.array(
-        [(scale.sign * each.change, each.noise, each.renewed) for each in steps]
+        [(scale.sign * each.change, each.noise, each.renewed) for each in runs[:-1]]
     ).T
     least = _LEAST_OF_AMOUNT if scale.kind == "amount" else _LEAST_SHARE
-    least = max(least, _LEAST_CASES / steps[0].cases) * scale.span
-    return find_drift(gains, noises, renewed, least, FALSE_ALARMS / among)
+    least = max(least, _LEAST_CASES / runs[0].cases) * scale.span
+    return find_drift(scores, gains, noises, renewed, least, FALSE_ALARMS / among)
 
 
 def drift_notes(suite: Suite) -> Iterator[Note]:

@@ -52,7 +52,7 @@ def is_worth_rechecking(moves: Moves, max_broken: int | None = None) -> bool:
 
 def cases_in_doubt(moves: Moves, standing: Standing) -> Mask:
     """Return the cases to run in the next round, once a check is worth rechecking."""
-    cases: Mask = moves.gains != 0
+    cases: Mask = moves.sizes > 0
     done = moves.asked.shape[1]
     if not done:
         return cases
@@ -85,7 +85,7 @@ def outcomes_of(pairs: Pairs) -> dict[Outcome, Mask]:
         return {}
     rechecked, size = moves.answers > 0, 1 if pairs.scale.pass_fail else np.abs(moves.gains)
     lasted = rechecked & (moves.lasting * np.sign(moves.gains) >= CASE_DROP * size - 1e-9)
-    sure = lasted & (moves.runs_after * (1 + moves.answers) >= FEWEST_RUNS)
+    sure = lasted & (moves.runs_after + moves.runs_again >= FEWEST_RUNS)
     return {
         "broke for good": sure & (moves.gains < 0),
         "fixed for good": sure & (moves.gains > 0),

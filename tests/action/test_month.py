@@ -9,6 +9,7 @@ from pathlib import Path
 
 import gate
 from tests.action.test_action import baselines, pull_request, push
+from tests.helpers import rows, write
 
 # Every sixth case passes half the time. The others pass, unless they are among the broken.
 MODEL = """
@@ -78,3 +79,14 @@ def test_a_month(github):
     blamed = {int(c.id): timeline.runs[c.run].commit for c in timeline.metrics[0].broken_cases}
     assert blamed == {case: f"m{8 + 2 * n}" for n, case in enumerate(merged[:-1])}
     assert len(timeline.runs) == 22
+
+
+def test_named_runs_start_a_history_and_main_retries_what_is_absent(github):
+    seed, whole = write("seed.jsonl", rows([1] * 60)), write("whole.jsonl", rows([1] * 60))
+    inputs = {"history": seed, "recheck": f'cp {whole} "$GATE_RESULTS"'}
+    for day in (1, 2, 3, 4):
+        github.parents[f"m{day}"] = [f"m{day - 1}"]
+        results = rows([1] * (57 if day == 3 else 60))
+        assert push(github, results, f"m{day}", day, f"m{day - 1}", **inputs).code == 0
+    outcome = pull_request(github, rows([1] * 59 + [0]), "h", "m4", {"history": seed}, run=9)
+    assert "passed main's last 5 runs" in outcome.summary

@@ -68,7 +68,7 @@ SCORES = [st.sampled_from([0, 1, None]), st.sampled_from([0, 0.125, 3, 40, -2, N
     )
 )
 def test_a_chain_of_snapshots_remembers_what_the_files_say(table):
-    anchors = [50] * 8 if any(x not in (0, 1, None) for line in table for x in line) else [1] * 8
+    anchors = [50] * 60 if any(x not in (0, 1, None) for line in table for x in line) else [1] * 60
     runs = [rows([*line, *anchors]) for line in (*table, [1] * 6)]
     candidate = rows([0] * 6 + anchors)
     expected = {
@@ -159,6 +159,7 @@ def test_a_run_is_never_counted_twice_or_taken_for_a_candidate(command):
     old, new, a, b = (write(f"{name}.jsonl", rows([1] * 9)) for name in ("old", "new", "a", "b"))
     for named in ([old], [new], [a, "--history", f"./{a}"]):
         assert "is named twice" in command(old, new, "--history", *named)[2]
+    assert "is named twice" in command(old, new, "--history", "*.jsonl")[2]
     assert "--history before each" in command(old, new, "--history", a, b)[2]
     assert command("--history", a, old, new)[0] == 0
     assert "remembers no earlier runs" in command("history", old)[2]
@@ -214,6 +215,16 @@ def test_small_losses_add_up_to_one_line_that_never_blocks(lower):
     result = gate.compare(stored(runs, lower_is_better=lower), runs[-1], lower_is_better=lower)
     assert (result.is_green, gate.render(result, "markdown").count("drifted")) == (True, 1)
     assert "drift" not in codes(gate.compare("main.jsonl", runs[-1], lower_is_better=not lower))
+
+
+@pytest.mark.parametrize(
+    "mended", [rows([1] * 60), rows([1] * 60)[10:], rows([1] * 60, expected=lambda case: case < 10)]
+)
+def test_drift_ends_with_its_cause(mended):
+    runs = [rows([int(run < 10)] * 10 + [1] * 50, expected=lambda _: False) for run in range(15)]
+    assert gate.history(stored(runs)).metrics[0].drift == approx(1 / 6, abs=1e-4)
+    after = gate.history(stored([*runs, mended]))
+    assert (after.notes, after.metrics[0].broke) == ((), 0)
 
 
 def test_hard_new_cases_or_two_broken_ones_are_no_drift():

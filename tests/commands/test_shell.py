@@ -26,9 +26,9 @@ PYTHON = shlex.quote(sys.executable)
 
 @pytest.fixture
 def recheck(command):
-    """Compare runs that fail by a whisker, and that honest rechecks would pass."""
+    """Compare runs that fail by a whisker, and that these rechecks would pass."""
     Path("answer.py").write_text(ANSWER, "utf-8")
-    sides = write_pair(pair(60, broken=5, input=lambda case: f"{NASTY} {case}"))
+    sides = write_pair(pair(60, fixed=1, broken=7, input=lambda case: f"{NASTY} {case}"))
     return lambda line, *more: command(*sides, "--recheck", line, "--format", "json", *more)
 
 
@@ -38,12 +38,12 @@ def test_the_command_gets_cases_in_a_file_and_no_token(recheck, monkeypatch):
         monkeypatch.setenv(name, value)
     code, report, log = recheck(f"{PYTHON} answer.py")
     cases, folder, environment = json.loads(Path("seen.json").read_text("utf-8"))
-    assert (code, json.loads(report)["rechecks"]["calls"]) == (0, 20)
-    assert (cases[0], len(cases), folder) == ({"id": "c0", "input": f"{NASTY} 0"}, 5, [])
+    assert (code, json.loads(report)["rechecks"]["calls"]) == (0, 32)
+    assert (cases[0], len(cases), folder) == ({"id": "c0", "input": f"{NASTY} 0"}, 8, [])
     assert environment.keys() & {*secrets, "GITHUB_OUTPUT", "MODEL_KEY"} == {"MODEL_KEY"}
     assert not Path("pwned").exists()
     assert not Path(environment["GATE_RESULTS"]).exists()
-    assert "Running recheck 2: 5 cases, 10 of at most 60 calls." in log
+    assert "Running recheck 2: 8 cases, 16 of at most 60 calls." in log
     assert "\n: :error::printed by the eval" in log
 
 
@@ -90,7 +90,8 @@ def _score(path):
 @pytest.mark.parametrize(
     ("policy", "words"),
     [
-        ("recheck: touch pwned", "cannot hold the recheck command"),
+        ("recheck: touch pwned", "cannot hold recheck"),
+        ("rechecked: mine.jsonl", "cannot hold rechecked"),
         ("recheck-budget: -1", "a number of calls"),
         ("recheck-budget: 0.5", "a number of calls"),
         ("recheck-timeout: soon", "a time such as"),

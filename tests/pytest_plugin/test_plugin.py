@@ -102,7 +102,8 @@ def tries(case):
 def test_eval(case, tries):
     change = os.environ.get("CHANGE")
     assert not (change == "breaks" and case < 3)
-    assert not (change == "blips" and case < 4 and tries == 1)
+    assert not (change == "blips" and case < 7 and tries == 1)
+    assert case != 59 or change == "blips"
 """
 
 
@@ -130,4 +131,4 @@ def test_rechecks(pytester, monkeypatch, change, options, code, words):
     assert (result.ret, words in result.stdout.str(), ran(result)) == (code, True, 60)
     assert "1 lost case (1 came back)" in result.stdout.str()
     first = gate.compare("base.xml", "new.xml").checks[0]
-    assert (first.broken, first.cases.errored) == (3 + (change == "blips"), 1)
+    assert (first.broken, first.cases.errored) == (7 if change == "blips" else 3, 1)

@@ -63,8 +63,13 @@ def test_a_snapshot_gives_the_same_verdict(sides, expected):
         )
 
     gate.snapshot(sides[0], "old.jsonl")
-    gate.snapshot(sides[1], "new.jsonl")
-    assert outcome("old.jsonl", sides[1]) == outcome("old.jsonl", "new.jsonl") == outcome(*sides)
+    assert outcome("old.jsonl", sides[1]) == outcome(*sides)
+    if "unfinished" in outcome(*sides)[1]:
+        with pytest.raises(gate.GateError, match="did not finish"):
+            gate.snapshot(sides[1], "new.jsonl")
+    else:
+        gate.snapshot(sides[1], "new.jsonl")
+        assert outcome("old.jsonl", "new.jsonl") == outcome(*sides)
 
 
 def test_a_cancelled_inspect_run_never_passes():

@@ -7,7 +7,7 @@ import gate
 from tests.helpers import DATA, codes, pair, rows, write
 
 RUN = rows(
-    [1, 0, None, 1, 1],
+    [1, 0, None, *[1] * 7],
     input=lambda case: "long " * 100 + str(case),
     output=lambda _: "PRIVATE",
     reasoning=lambda _: "PRIVATE",
@@ -79,7 +79,7 @@ def test_a_newer_version_is_refused():
 
 def test_long_inputs_can_be_the_id():
     snapshot(RUN, id="input")
-    assert gate.compare("snapshot.jsonl", RUN, id="input").checks[0].n == 4
+    assert gate.compare("snapshot.jsonl", RUN, id="input").checks[0].n == 9
 
 
 def test_keep_outputs_is_spelt_like_any_switch(command):
@@ -150,5 +150,14 @@ def test_a_flag_that_must_pass_names_is_matched_or_said_to_be_lacking():
 
 def test_an_errored_row_may_hold_anything():
     assert "boom" not in snapshot(
-        [*RUN, {"id": "x", "input": "x", "score": "boom", "error": "429"}]
+        [*RUN[:2], {"id": "x", "input": "x", "score": "boom", "error": "429"}, *RUN[3:]]
     )
+
+
+def test_a_run_that_the_action_would_not_store_is_refused(command):
+    code, text, errors = command("snapshot", write("run.jsonl", rows([1] * 17 + [None] * 3)))
+    assert (code, text, "a score for only 17 of its 20 cases" in errors) == (2, "", True)
+    lines = snapshot(rows([1] * 18 + [None] * 2)).splitlines()
+    Path("cut.jsonl").write_text("\n".join(lines[:-1]), "utf-8")
+    with pytest.raises(gate.GateError, match="did not finish"):
+        snapshot("cut.jsonl")

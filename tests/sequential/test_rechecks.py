@@ -47,6 +47,8 @@ def judged(*kinds, size=60, **settings):
 BREAKS, MENDS = ("11111", "0"), ("00000", "1")
 DIPS, LUCKS = ("10101", "01010"), ("01010", "10101")  # flaky, and down or up this time
 BLIPS = ("11111", "01")
+SLIPS = ("10111", "01110")  # as flaky as on main
+UNLUCKY = (4, *BLIPS), (1, *SLIPS)
 
 
 def test_breaks_that_flakes_hide_from_one_run_are_caught_and_sorted():
@@ -115,7 +117,7 @@ def test_mains_own_fall_is_not_blamed_on_the_next_change():
 
 
 def test_a_borderline_fail_that_does_not_repeat_passes_with_a_caveat():
-    sides, more = suite((5, *BLIPS))
+    sides, more = suite(*UNLUCKY)
     result = gate.compare(*sides, **more)
     assert (gate.compare(*sides).verdict, result.verdict) == ("fail", "pass")
     assert gate.render(result).startswith("CAVEAT  Passed, but only on a second try")
@@ -124,13 +126,14 @@ def test_a_borderline_fail_that_does_not_repeat_passes_with_a_caveat():
 @pytest.mark.parametrize(
     ("kinds", "settings"),
     [
-        ([(7, *BLIPS)], {}),  # too clear to be luck
+        ([(6, *BLIPS), (1, *SLIPS)], {}),  # too clear to be luck
+        ([(5, *BLIPS)], {}),  # a copy of the baseline would say the same
         ([(4, *BLIPS), (1, "11111", "01011")], {}),  # still flakier than main
         ([(5, "10000", "0")], {}),  # it undoes main's last gain
-        ([(5, *BLIPS)], {"floor": "95%"}),
-        ([(5, *BLIPS)], {"must_pass": "c0"}),
-        ([(5, *BLIPS)], {"delta": 0}),
-        ([(5, *BLIPS)], {"recheck_budget": 2}),  # most of it is left unchecked
+        (UNLUCKY, {"floor": "95%"}),
+        (UNLUCKY, {"must_pass": "c0"}),
+        (UNLUCKY, {"delta": 0}),
+        (UNLUCKY, {"recheck_budget": 2}),  # most of it is left unchecked
     ],
 )
 def test_other_fails_stand(kinds, settings):
@@ -139,7 +142,7 @@ def test_other_fails_stand(kinds, settings):
 
 def test_an_unproven_large_drop_is_settled_either_way():
     assert gate.compare(*suite((3, *BLIPS), size=12)[0]).verdict == "inconclusive"
-    assert judged((3, *BLIPS), size=12)[0].verdict == "pass"
+    assert judged((2, *BLIPS), (1, *SLIPS), size=12)[0].verdict == "pass"
     assert judged((3, *BREAKS), size=12)[0].verdict == "fail"
     assert judged((2, *BREAKS), size=10)[0].verdict == "inconclusive"
 
@@ -176,21 +179,46 @@ def test_the_baselines_own_repeats_stand_in_for_a_history():
     assert gate.compare(baseline * 3, candidate, **more).verdict == "fail"
 
 
-@pytest.mark.parametrize("lower", [False, True])
-@pytest.mark.parametrize("worst", [0.3, 0.8])
-def test_graded_scores_are_rechecked_and_a_worse_case_never_helps(lower, worst):
-    random, falls = np.random.default_rng(1), np.array([worst, *[0.3] * 5, *[0] * 54])
-    wavers = np.where(np.arange(60) >= 30, 0.25, 0.01)
+def _graded(seed, lower, worst):
+    """Six steady marks fall, among 30 that waver by nearly as much."""
+    random, falls = np.random.default_rng(seed), np.array([worst, *[0.3] * 5, *[0] * 54])
+    wavers = np.where(np.arange(60) >= 30, 0.2, 0.01)
 
     def run(shift, cases=range(60)):
         marks = (np.where(wavers > 0.1, 0.5, 0.9) - shift + random.normal(0, wavers)).clip(0, 1)
         return [{"id": n, "score": abs(lower - marks[n])} for n in map(int, cases)]
 
     sides, history = (run(0), run(falls)), [run(0) for _ in range(4)]
-    settings = {"lower_is_better": lower, "recheck_budget": "300%"}
-    result = gate.compare(*sides, history=history, recheck=lambda e: run(falls, e), **settings)
-    assert (gate.compare(*sides, **settings).verdict, result.verdict) == ("pass", "fail")
-    assert {*map(str, range(6))} <= set(result.breaches[0].cases)
+    more = {"history": history, "recheck": lambda ids: run(falls, ids), "recheck_budget": "200%"}
+    return [gate.compare(*sides, lower_is_better=lower, **e).verdict == "fail" for e in ({}, more)]
+
+
+def test_graded_scores_are_rechecked_in_either_direction_and_a_worse_case_does_not_help():
+    def caught(*shape):
+        return np.sum([_graded(seed, *shape) for seed in range(20)], axis=0).tolist()
+
+    once, rechecked = caught(False, 0.3)
+    assert rechecked >= max(2 * once, 12)
+    assert caught(True, 0.3) == [once, rechecked]
+    assert caught(False, 0.9)[1] >= rechecked
+
+
+def test_small_gains_on_all_other_cases_offset_a_few_losses_and_are_not_rechecked():
+    before, asked = rows([0.9] * 100), set()
+
+    def verdict(rest):
+        after = rows([0.5] * 6 + [0.9 + rest + 0.09 * (-1) ** case for case in range(94)])
+
+        def recheck(ids):
+            asked.update(ids)
+            return after
+
+        return gate.compare(
+            before, after, history=[before] * 4, recheck=recheck, range="0..2"
+        ).verdict
+
+    assert (verdict(0), len(asked)) == ("fail", 6)
+    assert verdict(0.02) == "pass"
 
 
 def test_the_budget_is_kept_and_blind_to_direction():
@@ -283,21 +311,40 @@ def test_a_failure_is_a_caveat_and_earlier_rounds_can_still_confirm():
         return lambda ids: model(ids) if len(model.rounds) < 2 else _raises(ids)
 
     assert gate.compare(*sides, **more | {"recheck": twice(more["recheck"])}).verdict == "fail"
-    sides, more = suite((5, *BLIPS))
+    sides, more = suite(*UNLUCKY)
     assert gate.compare(*sides, **more | {"recheck": twice(more["recheck"])}).verdict == "fail"
 
 
 def test_a_missing_answer_excuses_nothing_and_extra_ones_are_ignored():
-    sides, more = suite((5, *BLIPS))
+    sides, more = suite(*UNLUCKY)
     model = more.pop("recheck")
     assert gate.compare(*sides, **more, recheck=lambda ids: model(ids)[1:]).verdict == "fail"
-    others = rows([0] * 70)[5:]
+    model, others = suite(*UNLUCKY)[1]["recheck"], rows([0] * 70)[5:]
     assert gate.compare(*sides, **more, recheck=lambda ids: model(ids) + others).verdict == "pass"
 
 
 def test_an_unmarked_cache_is_noticed_and_blocks_nothing():
     result, _ = judged((8, "11101", "0"), (5, "01010", "1"))
     assert (result.verdict, "cache" in result.notes[0].text) == ("pass", True)
+    assert judged((7, *BREAKS), (2, "01010", "1"))[0].verdict == "fail"  # it may be no cache
+
+
+def test_rechecks_that_all_error_are_a_failure():
+    sides, more = suite((3, *BREAKS))
+    more["recheck"].columns = {"error": "401"}
+    result = gate.compare(*sides, **more)
+    assert (result.is_green, "has no score for" in result.notes[0].text) == (False, True)
+    assert result.rechecks.calls == 3
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_runs_and_calls_are_those_that_were_made(repeats):
+    (baseline, candidate), more = suite((2, *BREAKS))
+    made = []
+    more["recheck"] = lambda ids: made.extend(ids * repeats) or rows([0] * 2) * repeats
+    result = gate.compare(baseline * 3, candidate * 3, **more)
+    assert result.rechecks.calls == len(made)
+    assert result.checks[0].changed_cases[0].rechecked.runs == 3 + len(made) // 2
 
 
 def test_cases_with_no_ids_are_found_by_input_or_by_the_id_handed_out():
@@ -326,7 +373,8 @@ def test_what_no_recheck_could_settle_is_not_rechecked():
 def test_gate_next_hands_out_what_a_function_is_asked(command):
     kinds = (6, *BREAKS), (4, *LUCKS), (2, *DIPS)
     (baseline, candidate), more = suite(*kinds)
-    candidate[-1]["score"] = None
+    candidate[-2]["score"] = None
+    del candidate[-1]
     expected = gate.compare(baseline, candidate, **more)
     gate.snapshot(baseline, "base.jsonl", history=more["history"])
     arguments = "base.jsonl", write("new.jsonl", candidate), "--rechecked", "again"

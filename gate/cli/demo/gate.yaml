@@ -1,3 +1,2 @@
 # An invented eval: route support tickets to one of four queues.
 dataset: support-triage v3 (invented)
-rechecked: rechecks.csv

@@ -33,7 +33,8 @@ def history_document(timeline: Timeline, room: Room) -> Document:
 def _name(runs: Sequence[MainRun], index: int) -> str:
     run = runs[index]
     parts = [run.commit[:7] if run.commit else run.file, run.date]
-    return " ".join(filter(None, parts)) or f"{counted(index, 'run')} ago"
+    parts += [] if parts[0] else [f"({counted(index, 'run')} ago)" if index else "(the latest)"]
+    return " ".join(filter(None, parts))
 
 
 def _trend(metric: MetricHistory, timeline: Timeline) -> Trend:
@@ -74,7 +75,7 @@ def _cases(metric: MetricHistory, runs: Sequence[MainRun], prefix: str, most: in
         [quoted(case.id, 60), _mean(metric, case.history.mean), strip(case.history, *kind)]
         for case in metric.flakiest[:most]
     ]
-    title = f"{prefix}The flakiest of {counted(metric.flaky, 'case')} that vary"
+    title = f"{prefix}{counted(metric.flaky, 'flaky case')}, flakiest first"
     return [
         *shifts(metric.broken_cases, metric.broke, "broke" if metric.pass_fail else "got worse"),
         *shifts(metric.fixed_cases, metric.fixed, "got better"),
