@@ -1,6 +1,7 @@
-"""From a file, a folder, a glob or rows in memory to one run. `formats` lists the readers."""
+"""From a file, a folder, a glob, standard input or rows to one run. `formats` lists the readers."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -12,8 +13,15 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Progress, no_progress
 from gate.model.run import Run
-from gate.readers.formats import harness_of, is_ours, read_source, read_table, side_files
-from gate.readers.source import Source
+from gate.readers.formats import (
+    harness_of,
+    is_ours,
+    read_source,
+    read_table,
+    side_files,
+    speaks_for_folder,
+)
+from gate.readers.source import LARGEST_FILE, Source
 from gate.readers.table import table_of_rows
 from gate.text import listed
 
@@ -29,6 +37,8 @@ def load_run(
     rows: str | None = None,
 ) -> Run:
     """Read one side. `name` stands for rows in memory in reports and errors."""
+    if isinstance(results, str) and results == "-":
+        return _with_cases(_read_standard_input(progress, rows))
     if isinstance(results, str | os.PathLike):
         if not os.fspath(results).strip():  # as from a shell variable that is not set
             raise GateError(name, "the path is empty", "name a result file, a folder or a glob")
@@ -48,6 +58,16 @@ def _with_cases(run: Run) -> Run:
         finding = f"holds no results: {run.unfinished}" if run.unfinished else "holds no results"
         raise GateError(run.source, finding, "check that the eval ran")
     return run
+
+
+def _read_standard_input(progress: Progress, rows: str | None) -> Run:
+    name = "standard input"
+    if not hasattr(sys.stdin, "buffer"):
+        raise GateError(name, "is not open", "pipe the results in, or name a file")
+    if sys.stdin.closed:  # by the first reading, below
+        raise GateError(name, "is named twice", "give - once, and save the other run to a file")
+    with _explained(name), sys.stdin.buffer as stream:
+        return read_source(Source(name, stream.read(LARGEST_FILE + 1), progress, rows))
 
 
 def _read_path(name: str, progress: Progress, rows: str | None) -> Run:
@@ -94,7 +114,7 @@ def _result_files(name: str) -> list[str]:
 
 def _files_of(paths: list[Path], seen: set[Path]) -> Iterator[str]:
     """Yield each file once, however many links lead to it."""
-    for path in paths:
+    for path in _without_logs(paths):
         if (real := Path(os.path.realpath(path))) not in seen:
             seen.add(real)
             if not path.is_dir():
@@ -103,6 +123,18 @@ def _files_of(paths: list[Path], seen: set[Path]) -> Iterator[str]:
             with _explained(str(path)):
                 inside = sorted(each for each in path.iterdir() if not each.name.startswith("."))
             yield from _files_of([e for e in inside if e.is_dir() or _is_named_as_results(e)], seen)
+
+
+def _without_logs(paths: list[Path]) -> list[Path]:
+    """Where one file speaks for its folder, drop the rest unopened: an agent may write anything."""
+    speakers: dict[Path, Path] = {}
+    for path in sorted(paths, key=lambda path: len(path.parts)):
+        with _explained(str(path)):
+            if not (speakers and speakers.keys() & path.parents) and speaks_for_folder(path):
+                speakers[path.parent] = path
+    if not speakers:
+        return paths
+    return [p for p in paths if speakers.get(p.parent) == p or not speakers.keys() & p.parents]
 
 
 def _is_named_as_results(path: Path) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import Protocol, cast
 
 from gate.errors import GateError
@@ -33,6 +34,13 @@ _BY_JSON_KEYS = (
     ("deepeval", {"testCases", "metricsScores"}),
     ("pydantic_evals", {"cases", "failures", "name"}),
     ("nemo", {"problem_idx", "reward", "model_response"}),
+    ("harbor", {"n_total_trials", "stats"}),
+    ("harbor", {"task_name", "trial_name", "verifier_result"}),
+    ("harbor", {"task_name", "trial_name", "task_checksum"}),
+    ("swe_bench", {"resolved_ids", "submitted_ids"}),
+    ("swe_bench", {"resolved_ids", "unresolved_ids"}),
+    ("adk", {"eval_case_results"}),
+    ("adk", {"evalCaseResults"}),
 )
 _BY_COLUMNS: tuple[tuple[str, Callable[[list[str]], bool]], ...] = (
     ("promptfoo_csv", lambda names: any(name.startswith("[") and "] " in name for name in names)),
@@ -52,6 +60,8 @@ def harness_of(source: Source) -> str | None:
         return "inspect_ai"
     if source.head.startswith("<"):
         return "junit"
+    if source.head.startswith(r'"{\"eval_set_result_id'):  # JSON within a JSON string
+        return "adk"
     if source.members.keys() == {"spec"}:  # alone, since a plain row may have a spec too
         return "openai_evals"
     return next((name for name, keys in _BY_JSON_KEYS if keys <= source.members.keys()), None)
@@ -68,6 +78,16 @@ def side_files(source: Source) -> tuple[str, ...]:
     """Return the names of the summaries and logs that this file's harness writes beside it."""
     harness = harness_of(source)
     return getattr(_reader(harness), "SIDE_FILES", ()) if harness else ()
+
+
+def speaks_for_folder(path: Path) -> bool:
+    """Recognise a file beside and beneath which all is either read through it, or no result."""
+    if path.name != "result.json" or not path.is_file():
+        return False
+    source = Source(str(path))
+    # The search spares any other large file a decoding.
+    likely = re.search('"(n_total_trials|trial_name)"', source.head)
+    return bool(likely) and harness_of(source) == "harbor"
 
 
 def read_source(source: Source) -> Run:
