@@ -1,25 +1,41 @@
 """Inspect AI's logs: the .eval archive and the JSON form."""
 
 import math
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from gate.errors import GateError
+from gate.model.cells import as_score, fingerprint
 from gate.model.result import Note, Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
 from gate.readers.rows import Row, run_of, summarise
+from gate.readers.shards import Attempt
 from gate.readers.source import Source
 from gate.text import listed, quoted
 
 SIDE_FILES = ("logs.json", "listing.json", "eval-set.json")
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_UNSCORED = ("grader_failed", "scoring_failed", "excluded")  # reasons that are not the model's
+_NO_GRADE = "Grade not found in model output"  # before there were reasons, this came with an I
+_FOLDER = re.compile(r"^(/|[A-Za-z]:\\).*[/\\](?=[\w -]+\.\w+$)")
 
 
 class _Score(Struct):
     value: Any = None
+    reason: str | None = None
+    explanation: str | None = None
+
+
+class _Event(Struct, gc=False):
+    type: Any = None
+    cache: Any = None
 
 
 class _Message(Struct):
@@ -52,6 +68,8 @@ class _Sample(Struct):
     error: dict[str, Any] | str | None = None
     model_usage: dict[str, _Usage] = {}
     total_time: float | None = None
+    invalidation: Any = None
+    events: list[_Event] = []
 
 
 class _Dataset(Struct):
@@ -61,6 +79,8 @@ class _Dataset(Struct):
 
 
 class _Scorer(Struct):
+    name: str = ""
+    score_name: str | None = None
     options: dict[str, Any] | None = None
 
 
@@ -71,6 +91,8 @@ class _Config(Struct):
 
 class _Spec(Struct):
     task: str
+    task_id: str = ""  # a retry keeps it, and any other run gets a new one
+    created: str = ""
     task_version: Any = None
     model: str | None = None
     model_roles: dict[str, Any] | None = None
@@ -91,27 +113,37 @@ def read(source: Source) -> Run:
     ids = {sample.id for sample in samples}
     count = max(spec.dataset.samples or 0, len(ids))
     numbered = all(isinstance(each, int) and 1 <= each <= count for each in ids)
-    names = dict.fromkeys(name for sample in samples for name, _ in _values(sample))
-    rows = [_row(sample, spec.task, numbered, names) for sample in samples]
-    # A grade such as C is better when higher. A number might be a cost.
-    graded = set(names) - {
-        name
-        for sample in samples
-        for name, value in _values(sample)
-        if not (value is None or (isinstance(value, str) and value in _GRADES))
-    }
+    values = [dict(_values(sample)) for sample in samples]
+    names, graded, labels = _kinds(values)
+    grading = _grading(spec)
+    rows = [
+        _row(sample, spec.task, numbered, _scores(own, names), grading)
+        for sample, own in zip(samples, values, strict=True)
+    ]
     version = f" v{spec.task_version}" if spec.task_version else ""
     provenance = Provenance(
         source.name, "Inspect", spec.model, _judge(spec), (spec.dataset.name or spec.task) + version
     )
-    return run_of(
+    notes = _reducer_notes(spec.config)
+    if labels:
+        notes.append(Note("metric-left-out", "info", f"Left out, as no score: {listed(labels)}."))
+    if rows and all(row.error for row in rows):
+        text = f"Every sample in {quoted(source.name)} ended in an error."
+        notes.append(Note("all-errored", "warning", text))
+    run = run_of(
         rows,
         provenance,
+        # A grade such as C is better when higher. A number might be a cost.
         default_metrics=names if len(graded) == len(names) else None,
         lower_is_better=dict.fromkeys(graded, False),
         unfinished=_unfinished(header, len(samples)),
-        notes=_reducer_notes(spec.config),
+        notes=notes,
     )
+    try:
+        started = datetime.fromisoformat(spec.created).timestamp()
+    except ValueError:
+        return run
+    return Attempt(**asdict(run), series=spec.task_id, started=started) if spec.task_id else run
 
 
 def _from_json(source: Source) -> tuple[_Header, list[_Sample]]:
@@ -143,38 +175,107 @@ def _from_archive(source: Source) -> tuple[_Header, list[_Sample]]:
 
 
 def _values(sample: _Sample) -> Iterator[tuple[str, Any]]:
+    """Yield each score, or each of its members, with None for one that was not given."""
     for scorer, score in (sample.scores or {}).items():
+        lost = score.reason in _UNSCORED or (score.explanation or "").startswith(_NO_GRADE)
         if isinstance(score.value, dict):
-            yield from ((f"{scorer}.{key}", value) for key, value in score.value.items())
+            yield from ((f"{scorer}.{k}", None if lost else v) for k, v in score.value.items())
         else:
-            yield scorer, score.value
+            yield scorer, None if lost else score.value
 
 
-def _row(sample: _Sample, task: str, numbered: bool, names: dict[str, None]) -> Row:
-    scores: dict[str, Any] = dict.fromkeys(names, math.nan)
-    for name, value in _values(sample):
-        if value is not None:
-            scores[name] = _GRADES.get(value, value) if isinstance(value, str) else value
+def _kinds(values: list[dict[str, Any]]) -> tuple[list[str], list[str], list[str]]:
+    """Return the names of the metrics, of those that are grades, and of the labels and lists."""
+    seen: dict[str, Counter[str]] = defaultdict(Counter)
+    for each in values:
+        for name, value in each.items():
+            seen[name][_kind(value)] += 1
+    labels = [name for name, kinds in seen.items() if _is_label(name, kinds)]
+    # Where a scorer with members could not score, it leaves one empty value under its own name.
+    wholes = {name.partition(".")[0] for name in seen if "." in name}
+    names = [
+        name
+        for name, kinds in seen.items()
+        if name not in labels and not (name in wholes and kinds.keys() == {"empty"})
+    ]
+    return names, [name for name in names if seen[name].keys() <= {"grade", "empty"}], labels
+
+
+def _is_label(name: str, kinds: Counter[str]) -> bool:
+    """A member may be a label that sometimes reads as a score, such as the letter chosen.
+
+    Anything else with scores in it is a metric, and its odd values are refused where it is read.
+    """
+    scores = kinds["grade"] + kinds["number"]
+    return kinds["other"] > scores and ("." in name or not scores)
+
+
+def _kind(value: Any) -> str:
+    if value is None:
+        return "empty"
+    if isinstance(value, str) and value in _GRADES:
+        return "grade"
+    number = as_score(value)
+    return "other" if number is None or math.isnan(number) else "number"
+
+
+def _scores(values: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    def number(value: Any) -> Any:
+        return _GRADES.get(value, value) if isinstance(value, str) else value
+
+    return {name: math.nan if values.get(name) is None else number(values[name]) for name in names}
+
+
+def _row(
+    sample: _Sample, task: str, numbered: bool, scores: dict[str, Any], grading: str | None
+) -> Row:
     usage = sample.model_usage.values()
     costs = [each.total_cost for each in usage if each.total_cost is not None]
-    error = sample.error
+    error = sample.error or (sample.invalidation and "the sample was invalidated") or None
+    choices, expected = _unshuffled(sample.choices or [], sample.target)
     question = sample.input if isinstance(sample.input, str) else _conversation(sample.input)
-    return Row(
+    row = Row(
         scores=scores,
         id=None if numbered else sample.id,
         position=sample.id,
         task=task,
         trial=sample.epoch,
-        input="\n".join([question, *(sample.choices or ())]),
-        expected=sample.target,
+        input="\n".join([question, *choices]),
+        expected=expected,
+        grading=grading,
         output=_content(sample.output.choices[0].message) if sample.output.choices else None,
         error=(error.get("message") or "error") if isinstance(error, dict) else error,
         tags=(sample.metadata or {}).get("tags"),
         metadata=sample.metadata,
-        cost=sum(costs) if costs else None,
-        latency=sample.total_time,
-        tokens=sum(each.total_tokens for each in usage) if usage else None,
+        cached=_is_cached(sample.events) or None,
     )
+    if not row.cached:
+        row.cost, row.latency = sum(costs) if costs else None, sample.total_time
+        row.tokens = sum(each.total_tokens for each in usage) if usage else None
+    return row
+
+
+def _unshuffled(choices: list[str], target: Any) -> tuple[list[str], Any]:
+    """Return the choices in one order, and the right ones as text.
+
+    `shuffle_choices` moves both the choices and the target's letter, and leaves no mark in the log.
+    """
+    if not choices:
+        return choices, target
+    by_letter = {chr(65 + n) if n < 26 else str(n - 25): text for n, text in enumerate(choices)}
+    letters = [str(each).upper() for each in (target if isinstance(target, list) else [target])]
+    if not letters or not by_letter.keys() >= set(letters):
+        return choices, target  # Inspect cannot shuffle these
+    return sorted(choices), "\n".join(sorted(by_letter[letter] for letter in letters))
+
+
+def _is_cached(events: list[_Event]) -> bool:
+    for event in events:
+        if event.type in ("scorers", "scorer"):  # any later call is a judge's
+            break
+        if event.cache == "read":
+            return True
+    return False
 
 
 def _conversation(messages: list[_Message]) -> str:
@@ -196,6 +297,30 @@ def _judge(spec: _Spec) -> str | None:
     models = [(spec.model_roles or {}).get("grader")]
     models += [(scorer.options or {}).get("model") for scorer in spec.scorers or ()]
     return summarise(each.get("model") if isinstance(each, dict) else each for each in models)
+
+
+def _grading(spec: _Spec) -> str | None:
+    """Return the scorers' options. One with none is all in its metric's name, and may be added."""
+    if spec.scorers is None:
+        return None
+    rules = defaultdict(list)  # Inspect numbers the scores of one scorer in order
+    for scorer in spec.scorers:
+        options = dict(scorer.options or {})
+        if isinstance(role := options.get("model_role"), str):
+            options["model_role"] = (spec.model_roles or {}).get(role, role)
+        rules[scorer.score_name or scorer.name].append([scorer.name, _portable(options)])
+    return fingerprint({name: each for name, each in rules.items() if each != [[name, {}]]})
+
+
+def _portable(option: Any) -> Any:
+    """Return an option less what depends on the machine: a model's address, a file's folder."""
+    if isinstance(option, list):
+        return list(map(_portable, option))
+    if not isinstance(option, dict):
+        return _FOLDER.sub("", option) if isinstance(option, str) else option
+    if "model" in option and "model_args" in option:
+        return option["model"]
+    return {key: _portable(each) for key, each in option.items() if each is not None}
 
 
 def _unfinished(header: _Header, logged: int) -> str | None:

@@ -1,14 +1,17 @@
 """NeMo Evaluator's results.jsonl, with the summary and checkpoint beside it."""
 
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
 
-from gate.model.result import Provenance
+from gate.model.cells import as_text
+from gate.model.result import Note, Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode, decode_lines
-from gate.readers.rows import Row, id_in, run_of
+from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 from gate.text import listed
 
@@ -16,6 +19,7 @@ SIDE_FILES = (
     *("eval-*.json", "checkpoint.json", "nel_run.json", "runtime_stats.json"),
     *("failure_analysis.json", "*_log.jsonl", "model_traffic.jsonl", "trajectories.jsonl"),
 )
+_SCORER = "scorer:"  # starts the key of each further scorer that the run was configured with
 
 
 class _Result(Struct):
@@ -45,15 +49,28 @@ class _Checkpoint(Struct):
 
 
 def read(source: Source) -> Run:
+    rows: list[Row] = []
+    judges = set()
     with source.text() as stream:
-        rows = [
-            _row(each) for batch in decode_lines(stream, _Result, source.name) for each in batch
-        ]
+        for batch in decode_lines(stream, _Result, source.name):
+            rows += map(_row, batch)
+            judges |= {as_text(_judgement(each).get("judge_model")) for each in batch}
     model, unfinished = None, None
     if source.path and source.path.name == "results.jsonl":
         model, unfinished = _state(source.path.absolute().parent, len(rows))
-    provenance = Provenance(source.name, "NeMo Evaluator", model)
-    return run_of(rows, provenance, default_metrics=["reward"], unfinished=unfinished)
+    names = dict.fromkeys(name for row in rows for name in row.scores)
+    checked = ["reward", *(name for name in names if name.startswith(_SCORER))]
+    # `correct` is what the reward is made from. The direction of any other detail is unknown.
+    others = [name for name in names if name not in (*checked, "correct", "needs_judge")]
+    text = f"Checked only if `metric` names them: {listed(others, 5)}."
+    return run_of(
+        rows,
+        Provenance(source.name, "NeMo Evaluator", model, summarise(sorted(judges))),
+        default_metrics=checked,
+        lower_is_better=dict.fromkeys(checked[1:], False),
+        unfinished=unfinished,
+        notes=[Note("unchecked", "info", text)] if others else [],
+    )
 
 
 def _state(folder: Path, logged: int) -> tuple[str | None, str | None]:
@@ -69,14 +86,36 @@ def _state(folder: Path, logged: int) -> tuple[str | None, str | None]:
     return summary.config.model, unfinished
 
 
+def _judgement(result: _Result) -> dict[str, Any]:
+    judge = (result.scoring_details or {}).get("judge")
+    return judge if isinstance(judge, dict) else {}
+
+
+def _failure(result: _Result) -> Any:
+    """Return why a reward says nothing of the model. NeMo writes 0 for each of these."""
+    details, judge = result.scoring_details or {}, _judgement(result)
+    if judge.get("parse_error") or judge.get("error") is not None:
+        return judge.get("error") or "the judge gave no score"
+    return details.get("error") or details.get("automated_error")
+
+
+def _scores(details: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in details.items():
+        if isinstance(value, int | float):
+            yield key, value
+        elif isinstance(value, dict) and key.startswith(_SCORER):
+            # A scorer that ran says `correct`, and may give an `error` that is the answer's.
+            crashed = "error" in value and "correct" not in value
+            yield key, math.nan if crashed else value.get("reward", math.nan)
+
+
 def _row(result: _Result) -> Row:
     details, metadata = result.scoring_details or {}, result.metadata or {}
     # The prompt is rendered; the dataset's own row is in the metadata.
     case = {key: value for key, value in metadata.items() if key not in ("source", "benchmark")}
     texts = [value for value in case.values() if isinstance(value, str)]
     return Row(
-        scores={key: value for key, value in details.items() if isinstance(value, int | float)}
-        | {"reward": result.reward},
+        scores=dict(_scores(details)) | {"reward": result.reward},
         id=id_in(metadata),
         position=result.problem_idx,
         label=max(texts, key=len, default=None),
@@ -86,7 +125,7 @@ def _row(result: _Result) -> Row:
         input=case if any(text in str(result.prompt) for text in texts) else result.prompt,
         expected=result.expected_answer,
         output=result.model_response,
-        error=details.get("error"),
+        error=_failure(result),
         metadata=metadata,
         latency=None if result.latency_ms is None else result.latency_ms / 1000,
         tokens=result.tokens,

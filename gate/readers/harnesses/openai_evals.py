@@ -1,20 +1,41 @@
 """OpenAI evals' record files: a spec, a final report, and several events for each sample."""
 
+import math
+from collections import defaultdict
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from gate.model.cells import as_text
-from gate.model.result import Provenance
+from gate.model.cells import as_score, as_text, fingerprint
+from gate.model.result import Note, Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.rows import Row, run_of, summarise
 from gate.readers.source import Source
+from gate.text import listed
+
+_REPORTED = ("correct", "score", "f1_score", "metascore")  # by the built-in templates
+_INVALID = "__invalid__"  # a judge's reply with no choice in it, which gets the lowest score
+# The templates' arguments that bear on a score. Others name the data or shape the prompt.
+_GRADING_ARGUMENTS = (
+    *("ignore_case", "modelgraded_spec", "modelgraded_spec_args"),
+    *("eval_type", "eval_kwargs", "match_fn"),
+)
+
+
+class _Eval(Struct):
+    cls: str | None = None
+    args: dict[str, Any] | None = None
+
+
+class _Config(Struct):
+    eval_spec: _Eval = field(default_factory=_Eval)
 
 
 class _Spec(Struct):
     completion_fns: list[str] = []
     eval_name: str | None = None
+    run_config: _Config = field(default_factory=_Config)
 
 
 class _Line(Struct):
@@ -28,37 +49,65 @@ def read(source: Source) -> Run:
     spec = decode(source.members["spec"], _Spec, source.name)
     with source.text() as stream:
         lines = [line for batch in decode_lines(stream, _Line, source.name) for line in batch]
-    rows: dict[str, Row] = {}
+    events = defaultdict(list)
     for line in lines:
-        if line.sample_id is None:
-            continue
-        data = line.data
-        row = rows.setdefault(
-            line.sample_id, Row(scores={}, position=line.sample_id.split(".")[-1])
-        )
+        if line.sample_id is not None:
+            events[line.sample_id].append(line)
+    template = spec.run_config.eval_spec
+    arguments = {k: v for k, v in (template.args or {}).items() if k in _GRADING_ARGUMENTS}
+    grading = fingerprint([template.cls, arguments]) if template.cls else None
+    rows = [_row(name, each, grading) for name, each in events.items()]
+    names = {name: None for row in rows for name in row.scores}
+    for row in rows:
+        row.scores = names | row.scores  # a sample with no verdict is lost
+    checked = [name for name in _REPORTED if name in names]
+    # Beside `correct`, the templates' `accuracy` is a copy of it.
+    others = [name for name in names if name not in checked and name != "accuracy"]
+    text = f"Checked only if `metric` names them: {listed(others, 5)}."
+    # A model-graded eval takes the last of several completion functions as its judge.
+    judge = summarise(spec.completion_fns[1:][-1:]) if "modelgraded_spec" in arguments else None
+    finished = any(line.final_report is not None for line in lines)
+    return run_of(
+        rows,
+        Provenance(
+            source.name, "OpenAI evals", summarise(spec.completion_fns), judge, spec.eval_name
+        ),
+        default_metrics=checked or None,
+        unfinished=None if finished else "it has no final report",
+        notes=[Note("unchecked", "info", text)] if checked and others else [],
+    )
+
+
+def _row(sample_id: str, events: list[_Line], grading: str | None) -> Row:
+    row = Row(scores={}, position=sample_id.split(".")[-1], grading=grading)
+    values: dict[str, list[Any]] = {}
+    expected = []
+    for event in events:
+        data = event.data
         # Any later sampling is a grader's.
-        if line.type in ("sampling", "match") and row.input is None and "prompt" in data:
+        if event.type in ("sampling", "match") and row.input is None and "prompt" in data:
             sampled = data.get("sampled")
             row.input = _question(data["prompt"])
             row.output = sampled[0] if isinstance(sampled, list) and sampled else sampled
-        if line.type == "match":
-            row.scores["correct"], row.expected = data.get("correct"), data.get("expected")
-        elif line.type == "metrics":
-            row.scores |= {k: v for k, v in data.items() if isinstance(v, int | float)}
-        elif line.type == "error":
+        if event.type == "match":
+            values.setdefault("correct", []).append(data.get("correct"))
+            expected.append(data.get("expected"))
+        elif event.type == "metrics":
+            for name, value in data.items():
+                if isinstance(value, int | float):
+                    values.setdefault(name, []).append(value)
+            if data.get("choice") == _INVALID:
+                row.error = "the judge gave no valid choice"
+        elif event.type == "error":
             row.error = data.get("message") or "error"
-    names = {name: None for row in rows.values() for name in row.scores}
-    for row in rows.values():
-        row.scores = names | row.scores  # a sample with no verdict is lost
-    finished = any(line.final_report is not None for line in lines)
-    return run_of(
-        list(rows.values()),
-        Provenance(
-            source.name, "OpenAI evals", summarise(spec.completion_fns), None, spec.eval_name
-        ),
-        default_metrics=[name for name in ("correct", "score") if name in names][:1] or None,
-        unfinished=None if finished else "it has no final report",
-    )
+    row.expected = expected[0] if len(expected) == 1 else expected or None
+    # The harness counts every event, so a sample with several has their mean.
+    row.scores = {name: each[0] if len(each) == 1 else _mean(each) for name, each in values.items()}
+    return row
+
+
+def _mean(values: list[Any]) -> float:
+    return sum(math.nan if (n := as_score(each)) is None else n for each in values) / len(values)
 
 
 def _question(prompt: Any) -> Any:
