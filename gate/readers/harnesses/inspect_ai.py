@@ -27,7 +27,7 @@ _NO_GRADE = "Grade not found in model output"  # before there were reasons, this
 _FOLDER = re.compile(r"^(/|[A-Za-z]:\\).*[/\\](?=[\w -]+\.\w+$)")
 
 
-class _Score(Struct):
+class _Score(Struct, gc=False):
     value: Any = None
     reason: str | None = None
     explanation: str | None = None

@@ -38,7 +38,7 @@ class _Spec(Struct):
     run_config: _Config = field(default_factory=_Config)
 
 
-class _Line(Struct):
+class _Line(Struct, gc=False):
     final_report: Any = None
     sample_id: str | None = None
     type: str = ""
