@@ -8,14 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gate.errors import GateError, unknown_name
-from gate.model.cells import as_score
+from gate.model.cells import as_flags, as_score, as_text
 from gate.model.run import SLICE_FIELDS, Run, find_name
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite import names
 from gate.suite.cases import Cases
 from gate.suite.scale import Scale, refuse_another_scale, refuse_outside
 from gate.suite.scores import Scores
-from gate.text import listed, quoted
+from gate.text import listed, one_line, quoted
 
 
 class Metric(Struct, frozen=True):
@@ -83,7 +83,16 @@ def checks_of(run: Run, policy: Policy, judging: bool) -> list[CheckPolicy]:
     return checks
 
 
+def _refuse_if_all_errored(run: Run) -> None:
+    """A run that scored nothing names no metric, and no choice of one would help."""
+    if as_flags(run.fields.get("error"), run.size).all():
+        first = one_line(as_text(run.fields["error"][0]))
+        finding = f"every run ended in an error, the first with {quoted(first)}"
+        raise GateError(run.source, finding, "mend that, and run the eval again")
+
+
 def _ask_for_metric(run: Run) -> GateError:
+    _refuse_if_all_errored(run)
     hints = "".join(f" ({note.text})" for note in run.notes)
     if not run.scores:
         fix = f"add a score column, or set metric to one of {listed(run.fields)}"
@@ -98,6 +107,7 @@ def _name_in(run: Run, name: str) -> str:
         return found
     if run.field(name) is not None:
         return str(find_name(name, run.fields))
+    _refuse_if_all_errored(run)
     error = unknown_name(run.source, "metric", name, run.scores)
     hints = "".join(f" ({note.text})" for note in run.notes if name.split(",")[0] in note.text)
     raise GateError(error.place, error.finding + hints, error.fix)

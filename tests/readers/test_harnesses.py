@@ -119,11 +119,11 @@ def test_an_archive_past_the_limit_is_refused(monkeypatch):
         gate.summary(sides_of("inspect/single_epoch_eval", ".eval")[0])
 
 
-def test_lm_eval_pools_its_tasks_and_names_what_it_leaves_out():
+def test_lm_eval_pools_a_metric_over_its_tasks():
     result = gate.compare(*sides_of("lm_eval/multi_task_dir"))
-    (check,) = result.checks
-    assert (check.n, check.broken, len(check.slices)) == (40 + 25 + 30, 13 + 4 + 12, 4 + 3)
-    assert {"billing", "task=triage_gen"} <= {part.name for part in check.slices}
+    check = next(each for each in result.checks if each.metric == "acc,none")
+    assert (check.n, check.broken) == (40 + 25, 13 + 4)
+    assert {"billing", "task=triage_mc_hard"} <= {part.name for part in check.slices}
     assert "word_perplexity" in gate.render(result)
 
 
