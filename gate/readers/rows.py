@@ -1,6 +1,7 @@
 """What a harness reader hands over: one `Row` for each run of each case."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -70,7 +71,7 @@ def run_of(
         if name in ("scores", "metadata") or column.count(None) == len(rows):
             continue
         if name == "grading":
-            column = list(map(_digest, column))
+            column = list(map(digest, column))
         if name not in USAGE:
             fields[_FIELD_NAMES.get(name, name)] = column
         elif name not in scores:
@@ -91,12 +92,16 @@ def run_of(
     )
 
 
-def _digest(rules: Any) -> str | None:
+def digest(rules: Any) -> str | None:
     """Only a change in the rules matters, and their text could be long or private."""
+    return None if rules is None else _hashed(as_text(rules))
+
+
+@lru_cache(maxsize=64)  # most cases share their rules
+def _hashed(text: str) -> str:
     from hashlib import sha256
 
-    text = normalised(as_text(rules))
-    return None if rules is None else sha256(text.encode(errors="replace")).hexdigest()[:12]
+    return sha256(normalised(text).encode(errors="replace")).hexdigest()[:12]
 
 
 def id_in(metadata: Mapping[str, Any] | None) -> Any:

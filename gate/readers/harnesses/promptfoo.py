@@ -2,43 +2,61 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Raw, Struct, field
 from msgspec.structs import astuple
 
-from gate.model.result import Provenance
+from gate.errors import GateError
+from gate.model.cells import as_text
+from gate.model.result import Note, Provenance
 from gate.model.run import Run
+from gate.readers.harnesses.promptfoo_cache import without_copies
+from gate.readers.harnesses.promptfoo_judges import judge_failed
 from gate.readers.json_text import decode, decode_lines
+from gate.readers.ratings import beside
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 
 _ERROR = 2  # a `failureReason`; `error` is filled on ordinary failures too
-# CSV and older JSON lack the flag that marks a judge's outage; this is how its reasons start.
-JUDGE_ERRORS = (
-    "API error:",
-    "API call error:",
-    "Could not extract JSON from",
-    "Could not perform remote grading",
-    "Model grader produced a malformed response",
-)
-_NULL = Raw(b"null")
+_NULL, _EMPTY = Raw(b"null"), Raw(b'""')
 
 
 class _Named(Struct):
     id: str | None = None
     label: str | None = None
+    display: str | None = None  # a prompt's label, in early files
+
+    @property
+    def name(self) -> str | None:
+        return self.label or self.display
 
 
-class _Options(Struct):
+class _Options(Struct, rename="camel", gc=False):
     provider: Any = None
+    rubric_prompt: Any = None
+    factuality: Any = None  # the score for each of that judge's verdicts
+    transform: Any = None
 
 
-class _Assertion(Struct):
+class _Assertion(_Options, gc=False):
     type: Any = None
     value: Any = None
     threshold: Any = None
+    weight: Any = None
+    config: Any = None
+    context_transform: Any = None
+    normalize_unicode: Any = None
+    members: "list[_Assertion] | None" = field(default=None, name="assert")  # of an assert-set
+
+
+_SETTINGS = attrgetter("rubric_prompt", "factuality", "transform")
+_LIMITS = attrgetter(
+    *(name for name in _Assertion.__struct_fields__ if name not in ("provider", "members"))
+)
 
 
 class _Test(Struct, rename={"assertions": "assert"}):
@@ -67,7 +85,8 @@ class _GraderState(Struct, rename="camel"):
 
 class _Grading(Struct, rename="camel"):
     reason: Any = None
-    assertion: _Options | None = None
+    score: Any = None
+    assertion: _Assertion | None = None
     metadata: _GraderState | None = None
     component_results: "list[_Grading | None] | None" = None
 
@@ -83,7 +102,7 @@ class _Result(Struct, rename="camel"):
     score: Any = None
     named_scores: dict[str, Any] | None = None
     vars: dict[str, Any] | None = None
-    test_case: _Test = field(default_factory=_Test)
+    test_case: _Test | None = None
     test_idx: int | None = None
     prompt_idx: int | None = None
     prompt: _Named = field(default_factory=_Named)
@@ -102,8 +121,17 @@ class _Stats(Struct):
     errors: int = 0
 
 
+class _Head(Struct):
+    prompts: list[Any] = []
+
+
+class _Table(Struct):
+    head: _Head = field(default_factory=_Head)
+
+
 class _Summary(Struct):
     results: list[_Result]
+    table: _Table = field(default_factory=_Table)  # only in version 2
     stats: _Stats = field(default_factory=_Stats)
 
 
@@ -111,7 +139,8 @@ def read(source: Source) -> Run:
     summary = _summary(source)
     results, stated = summary.results, sum(astuple(summary.stats))
     # Rows are in the order that they finished, but the first column is the baseline.
-    results.sort(key=lambda result: result.prompt_idx or 0)
+    places = _places(summary, source.name)
+    results.sort(key=lambda result: places[_column(result)])
     variants = _variant_names(results)
     rows = [_row(result, variants[_column(result)], source.name) for result in results]
     judges = {
@@ -127,14 +156,25 @@ def read(source: Source) -> Run:
         judge=summarise(sorted(judges)),
     )
     unfinished = f"it holds {len(rows):,} of {stated:,} results" if len(rows) < stated else None
-    return run_of_tests(rows, provenance, unfinished)
+    rows, notes = without_copies(rows)
+    return run_of_tests(rows, provenance, unfinished, notes)
 
 
-def run_of_tests(rows: list[Row], provenance: Provenance, unfinished: str | None = None) -> Run:
+def run_of_tests(
+    rows: list[Row],
+    provenance: Provenance,
+    unfinished: str | None = None,
+    notes: Iterable[Note] = (),
+) -> Run:
     # A named metric is an assertion's score, even one named `toxicity` or `latency`.
     higher = {name: False for row in rows for name in row.scores}
     return run_of(
-        rows, provenance, default_metrics=["pass"], lower_is_better=higher, unfinished=unfinished
+        rows,
+        provenance,
+        default_metrics=["pass"],
+        lower_is_better=higher,
+        unfinished=unfinished,
+        notes=notes,
     )
 
 
@@ -150,34 +190,66 @@ def _summary(source: Source) -> _Summary:
 
 
 def _row(result: _Result, variant: str, name: str) -> Row:
-    test, response = result.test_case, result.response or _Response()
+    test, response = result.test_case or _Test(), result.response or _Response()
     # A row's own vars can gain what the run adds, such as a session id.
     variables = test.vars or result.vars or None
     error = _error(result)
     named = result.named_scores or {}
+    cached = response.cached is True
+    tokens = response.token_usage.total if response.token_usage else None
     return Row(
-        scores=(dict.fromkeys(named, math.nan) if error else named)
-        | {"pass": result.success, "score": result.score},
+        scores=beside(
+            dict.fromkeys(named, math.nan) if error else named,
+            {"pass": result.success, "score": result.score},
+        ),
         id=id_in(test.metadata),
         position=result.test_idx,
         label=test.description,
         input=variables or test.description,
-        expected=_grading_rules(test) or None,
+        expected=_expected(test) or None,
+        grading=_grading(result),
         output=partial(decode, response.output, object, name),
         error=error,
-        cached=response.cached is True or None,
+        cached=cached or None,
         variant=variant,
         tags=(test.metadata or {}).get("tags"),
         metadata=(variables or {}) | (test.metadata or {}),
-        cost=result.cost,
-        latency=None if result.latency_ms is None else result.latency_ms / 1000,
-        tokens=response.token_usage.total if response.token_usage else None,
+        cost=None if cached else result.cost,
+        latency=None if cached or result.latency_ms is None else result.latency_ms / 1000,
+        tokens=None if cached and not tokens else tokens,  # some providers replay the count
     )
 
 
-def _grading_rules(test: _Test) -> list[Any]:
-    rules = [[part for part in astuple(each) if part is not None] for each in test.assertions or ()]
+def _expected(test: _Test) -> list[Any]:
+    """Snapshots hold this text, so what else decides a score belongs in `_grading`."""
+    rules = [
+        [part for part in (each.type, each.value, each.threshold) if part is not None]
+        for each in test.assertions or ()
+    ]
     return rules if test.threshold is None else [*rules, test.threshold]
+
+
+def _grading(result: _Result) -> list[Any] | None:
+    if test := result.test_case:
+        return [
+            _rules(test.assertions or ()),
+            test.threshold,
+            _SETTINGS(test.options or _Options()),
+        ]
+    # Early files have no tests, only the assertions that ran.
+    grading = result.grading_result or _Grading()
+    ran = [part.assertion for part in grading.component_results or () if part and part.assertion]
+    known = ran or grading.reason == "No assertions"
+    return [_rules(ran), None, _SETTINGS(_Options())] if known else None
+
+
+def _rules(assertions: Iterable[_Assertion]) -> list[Any]:
+    """Leave out the metric's name, which scores nothing, and the judge, which is provenance."""
+    rules = [(_LIMITS(each), each.members and _rules(each.members)) for each in assertions]
+    if len(rules) < 2:
+        return rules
+    distinct = {as_text(rule): rule for rule in rules}
+    return [distinct[text] for text in sorted(distinct)]
 
 
 def _error(result: _Result) -> Any:
@@ -185,18 +257,33 @@ def _error(result: _Result) -> Any:
     failed_to_run = (
         result.failure_reason == _ERROR
         or (result.response and result.response.error)
-        or (result.failure_reason is None and result.error and grading is None)
+        or (not result.failure_reason and result.error and grading is None)
     )
-    judge_failed = grading and any(
-        (part.metadata and part.metadata.grader_error) or str(part.reason).startswith(JUDGE_ERRORS)
-        for part in grading.parts()
-    )
-    return (result.error or "error") if failed_to_run or judge_failed else None
+    answered = not result.response or result.response.output != _EMPTY
+    lost = failed_to_run or (grading and _unjudged(grading, answered))
+    return (result.error or "error") if lost else None
+
+
+def _unjudged(grading: _Grading, answered: bool) -> bool:
+    if grading.metadata and grading.metadata.grader_error:
+        return True
+    repeated = False  # a test repeats its assertion's reason, but not its kind
+    for part in filter(None, grading.component_results or ()):
+        if _unjudged(part, answered):
+            return True
+        repeated |= part.reason == grading.reason
+    if repeated or not isinstance(grading.reason, str):
+        return False
+    kind = as_text(grading.assertion.type) if grading.assertion else ""
+    return judge_failed(grading.reason, answered, kind, grading.score == 0)
 
 
 def _judge_holders(result: _Result) -> list[_Options | None]:
     parts = result.grading_result.parts() if result.grading_result else []
-    return [result.test_case.options, *(part.assertion for part in parts)]
+    return [
+        result.test_case.options if result.test_case else None,
+        *(part.assertion for part in parts),
+    ]
 
 
 def _provider_name(provider: Any) -> str:
@@ -211,13 +298,36 @@ def _provider_name(provider: Any) -> str:
 def _column(result: _Result) -> Any:
     if result.prompt_idx is not None:
         return result.prompt_idx
-    return result.provider.id, result.prompt.label
+    return result.provider.id, result.provider.label, result.prompt.name
+
+
+def _places(summary: _Summary, name: str) -> dict[Any, int]:
+    """Return each column's place. Early files number none, but list them in a table's head."""
+    columns = dict.fromkeys(map(_column, summary.results))
+    heads = [
+        each if isinstance(each, dict) else {"label": each} for each in summary.table.head.prompts
+    ]
+    if 0 < len(columns) < len(heads) and not any(isinstance(each, int) for each in columns):
+        finding = f"has {len(heads)} columns, but its results name only {len(columns)}"
+        raise GateError(name, finding, "give each prompt and provider its own label")
+    listed = {
+        (as_text(head.get("provider")), as_text(head.get("label") or head.get("display"))): place
+        for place, head in enumerate(heads)
+    }
+
+    def place(column: Any) -> int:
+        if isinstance(column, int):
+            return column
+        *providers, prompt = map(as_text, column)
+        return next((listed[p, prompt] for p in (*providers, "") if (p, prompt) in listed), 0)
+
+    return {column: place(column) for column in columns}
 
 
 def _variant_names(results: list[_Result]) -> dict[Any, str]:
     names = {
-        _column(each): f"[{each.provider.label or each.provider.id}] {each.prompt.label}"
-        for each in results
+        column: f"[{each.provider.label or each.provider.id}] {each.prompt.name}"
+        for column, each in {_column(each): each for each in results}.items()
     }
     uses = Counter(names.values())
     return {

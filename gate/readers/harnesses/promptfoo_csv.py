@@ -3,7 +3,9 @@
 from gate.errors import GateError
 from gate.model.result import Provenance
 from gate.model.run import Run
-from gate.readers.harnesses.promptfoo import JUDGE_ERRORS, run_of_tests
+from gate.readers.harnesses.promptfoo import run_of_tests
+from gate.readers.harnesses.promptfoo_judges import judge_failed
+from gate.readers.ratings import beside
 from gate.readers.rows import Row, summarise
 from gate.readers.table import Table
 
@@ -32,9 +34,8 @@ def read(table: Table) -> Run:
             if "[object Object]" in inputs.values():
                 raise GateError(table.place(index), "a var was saved as [object Object]", _USE_JSON)
             status = cells["Status"].strip().upper()
-            judge_failed = status == "FAIL" and cells.get("Grader Reason", "").startswith(
-                JUDGE_ERRORS
-            )
+            output, reason = cells[header[start]], cells.get("Grader Reason", "")
+            lost = status == "ERROR" or (status == "FAIL" and judge_failed(reason, bool(output)))
             named = {
                 name.removeprefix("Metric: "): cell
                 for name, cell in cells.items()
@@ -42,12 +43,12 @@ def read(table: Table) -> Run:
             }
             rows.append(
                 Row(
-                    scores=named | {"pass": status, "score": cells.get("Score")},
+                    scores=beside(named, {"pass": status, "score": cells.get("Score")}),
                     position=index,
                     label=labels[index] or None,
                     input=inputs or labels[index] or None,
-                    output=cells[header[start]],
-                    error="error" if status == "ERROR" or judge_failed else None,
+                    output=output,
+                    error="error" if lost else None,
                     variant=variant,
                     metadata=inputs,
                 )
