@@ -2,18 +2,27 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from gate.errors import GateError
+from gate.model.cells import as_text
 from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
+from gate.readers.ratings import beside, mean_by_name, only_labels, outside_pass
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 
 # DeepEval's default name, or the name of the pytest function that several cases may share.
 _GENERATED = re.compile(r"(conversational_)?test_case_\d+|test_\w*\[.*\d\]")
+# How G-Eval logs its settings. Given criteria, the judge may write the steps anew in each run.
+_G_EVAL = re.compile(
+    r"Criteria:\n(.*?) \n \nEvaluation Steps:\n(.*?) \n \n(Rubric:.*?(?= \n \n|$))?", re.DOTALL
+)
 
 
 class _Metric(Struct, rename="camel"):
@@ -23,7 +32,46 @@ class _Metric(Struct, rename="camel"):
     success: bool | None = None
     error: Any = None
     flaky: bool = False
+    strict_mode: bool | None = None
     evaluation_model: str | None = None
+    verbose_logs: str | None = None
+
+    @property
+    def decides(self) -> bool:
+        """Whether the case's `success` depends on it."""
+        return not self.flaky and (self.threshold is not None or self.success is not None)
+
+
+class _Condition(Struct):
+    kind: str = ""
+    condition: str = ""
+
+
+class _Expectations(_Metric):
+    name: str = "Expectations"
+    verdicts: list[_Condition] = []
+
+
+class _Classification(Struct, rename="camel"):
+    """One of the labels that a classifier gave. They all carry the same verdict."""
+
+    name: str
+    expected_label: str | list[str] | None = None
+    success: bool | None = None
+    error: Any = None
+    evaluation_model: str | None = None
+
+
+class _Span(Struct, rename="camel"):
+    metrics_data: list[_Metric] | None = None
+
+
+class _Trace(Struct, rename="camel"):
+    base_spans: list[_Span] | None = None
+    agent_spans: list[_Span] | None = None
+    llm_spans: list[_Span] | None = None
+    retriever_spans: list[_Span] | None = None
+    tool_spans: list[_Span] | None = None
 
 
 class _Turn(Struct):
@@ -38,8 +86,13 @@ class _Case(Struct, rename="camel"):
     scenario: Any = None
     actual_output: Any = None
     expected_output: Any = None
+    expected_outcome: Any = None
+    expected_tools: Any = None
     success: bool | None = None
     metrics_data: list[_Metric] | None = None
+    expectations_data: _Expectations | None = None
+    classifications: list[_Classification] | None = None
+    trace: _Trace | None = None
     order: int | None = None
     tags: Any = None
     metadata: dict[str, Any] | None = None
@@ -56,21 +109,54 @@ class _TestRun(Struct, rename="camel"):
 
 
 def read(source: Source) -> Run:
+    if source.members.keys().isdisjoint({"testRunData", "testCases"}):
+        finding = "holds only a link to DeepEval's cloud, and no results"
+        fix = "set DEEPEVAL_RESULTS_FOLDER, and give the file that DeepEval writes there"
+        raise GateError(source.name, finding, fix)
     text = source.members.get("testRunData") or source.whole_text()
     run = decode(text, _TestRun, source.name)
     cases = run.test_cases + run.conversational_test_cases
-    metrics = [metric for case in cases for metric in case.metrics_data or ()]
     settings = {key.lower(): value for key, value in (run.hyperparameters or {}).items()}
+    judges = {each.evaluation_model or "" for case in cases for each in case.metrics_data or ()}
     provenance = Provenance(
         source.name,
         "DeepEval",
         summarise([settings.get("model")]),
-        summarise(sorted({metric.evaluation_model or "" for metric in metrics})),
+        summarise(sorted(judges)),
         run.dataset_alias,
     )
-    # Direction is not stored, but shows in which side of its threshold a success lies.
-    directions = {
-        metric.name: metric.success == (metric.score < metric.threshold)
+    of_cases = list(map(_metrics, cases))
+    metrics = [metric for each in of_cases for metric in each]
+    classifications = [each for case in cases for each in case.classifications or ()]
+    classifiers = {each.name for each in classifications if each.expected_label is not None}
+    deciding = classifiers | {each.name for each in metrics if each.decides}
+    others = sorted({each.name for each in metrics} - deciding)
+    # With no threshold to miss every case passes, and only the scores can show a change.
+    by_scores = others and not deciding
+    return run_of(
+        list(map(_row, cases, of_cases)),
+        provenance,
+        default_metrics=others if by_scores else ["pass"],
+        lower_is_better=dict.fromkeys(sorted(classifiers), False) | _directions(metrics),
+        notes=[
+            *outside_pass([] if by_scores else others),
+            *only_labels({each.name for each in classifications} - classifiers),
+        ],
+    )
+
+
+def _metrics(case: _Case) -> list[_Metric]:
+    """Return all that scored a case. A trace's own metrics are already among the case's."""
+    metrics = list(case.metrics_data or ())
+    for spans in astuple(case.trace) if case.trace else ():
+        metrics += [metric for span in spans or () for metric in span.metrics_data or ()]
+    return [*metrics, case.expectations_data] if case.expectations_data else metrics
+
+
+def _directions(metrics: list[_Metric]) -> dict[str, bool]:
+    """Direction is not stored, but shows in which side of its threshold a success lies."""
+    seen = {
+        (metric.name, metric.success == (metric.score < metric.threshold))
         for metric in metrics
         if metric.score is not None
         and metric.threshold != metric.score
@@ -78,27 +164,58 @@ def read(source: Source) -> Run:
         and metric.success is not None
         and not metric.error
     }
-    return run_of(
-        list(map(_row, cases)), provenance, default_metrics=["pass"], lower_is_better=directions
-    )
+    return {name: lower for name, lower in sorted(seen) if (name, not lower) not in seen}
 
 
-def _row(case: _Case) -> Row:
-    metrics = case.metrics_data or []
-    scores: dict[str, Any] = {
-        each.name: math.nan if each.error or each.score is None else each.score for each in metrics
-    }
-    unjudged = not metrics or any(each.error and not each.flaky for each in metrics)
+def _grading(case: _Case, metrics: list[_Metric], classified: list[_Classification]) -> Any:
+    rules: set[tuple[Any, ...]] = set()
+    for each in metrics:
+        if each.error and (isinstance(each, _Expectations) or each.name.endswith("GEval]")):
+            return None  # their wording is saved only with a verdict
+        limits = each.threshold, bool(each.strict_mode), each.flaky
+        rules.add((each.name, limits, each.evaluation_model, _wording(each)))
+    for one in classified:
+        wanted = one.expected_label
+        labels = tuple(sorted(wanted)) if isinstance(wanted, list) else wanted
+        rules.add((one.name, labels, one.evaluation_model))
+    if not rules:
+        return None
+    answers = as_text(case.expected_outcome), as_text(case.expected_tools)
+    return _in_order(frozenset(rules), answers)
+
+
+@lru_cache(maxsize=64)  # most cases share their rules
+def _in_order(rules: frozenset[tuple[Any, ...]], answers: tuple[str, str]) -> str:
+    return as_text([sorted(map(as_text, rules)), answers])
+
+
+def _wording(metric: _Metric) -> Any:
+    if isinstance(metric, _Expectations):
+        return tuple(sorted(map(astuple, metric.verdicts)))
+    if not (logged := metric.verbose_logs and _G_EVAL.match(metric.verbose_logs)):
+        return None
+    criteria, steps, rubric = logged.groups()
+    return steps if criteria == "None" else criteria, rubric
+
+
+def _row(case: _Case, metrics: list[_Metric]) -> Row:
+    classified = [each for each in case.classifications or () if each.expected_label is not None]
+    scores = [(m.name, math.nan if m.error or m.score is None else m.score) for m in metrics]
+    unjudged = not (metrics or classified) or any(m.error and m.decides for m in metrics)
+    for each in classified:
+        scores.append((each.name, math.nan if each.error else float(bool(each.success))))
+        unjudged |= bool(each.error)
     metadata = case.metadata or case.additional_metadata
     named = case.name and not _GENERATED.fullmatch(case.name)
     asked = [turn.content for turn in case.turns if turn.role == "user"]
     answered = [turn.content for turn in case.turns if turn.role != "user"]
     return Row(
-        scores=scores | {"pass": math.nan if unjudged else case.success},
+        scores=beside(mean_by_name(scores), {"pass": math.nan if unjudged else case.success}),
         id=case.name if named else id_in(metadata),
         position=case.order,
         input=case.scenario or asked if case.turns else case.input,
         expected=case.expected_output,
+        grading=_grading(case, metrics, classified),
         output=answered[-1] if answered else case.actual_output,
         tags=case.tags,
         metadata=metadata,

@@ -2,19 +2,25 @@
 
 import math
 import re
-from typing import Any
+from collections import Counter
+from functools import cache
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
+from gate.model.cells import as_text
 from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
+from gate.readers.ratings import are_ratings, beside, only_labels, outside_pass, rating
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 
 
-class _Finding(Struct):
+class _Finding(Struct, gc=False):
     value: Any = None
+    source: Raw = Raw(b"null")  # the evaluator's name and arguments
+    evaluator_version: str | None = None
 
 
 class _Case(Struct):
@@ -26,6 +32,7 @@ class _Case(Struct):
     metadata: Any = None
     assertions: dict[str, _Finding] = {}
     scores: dict[str, _Finding] = {}
+    labels: dict[str, _Finding] = {}
     metrics: dict[str, float] = {}
     task_duration: float | None = None
     evaluator_failures: list[Any] = []
@@ -39,11 +46,27 @@ class _Report(Struct):
     experiment_metadata: dict[str, Any] | None = None
 
 
+class _Shape(NamedTuple):
+    """How a case was graded. Most cases share one, so each is worked out once."""
+
+    assertions: tuple[str, ...]
+    held: tuple[bool, ...]
+    sources: tuple[tuple[bytes, str | None], ...]  # those of the assertions come first
+
+
 def read(source: Source) -> Run:
     report = decode(source.whole_text(), _Report, source.name)
-    names = dict.fromkeys(name for case in report.cases for name in case.assertions | case.scores)
-    asserts = any(case.assertions for case in report.cases)
+    labels: dict[str, list[Any]] = {}
+    for case in report.cases:
+        for name, each in case.labels.items():
+            labels.setdefault(name, []).append(each.value)
+    rated = dict.fromkeys(name for name, values in labels.items() if are_ratings(values))
+    assertions = {name: False for case in report.cases for name in case.assertions}
+    names = dict.fromkeys(n for case in report.cases for n in case.assertions | case.scores) | rated
+    asserts = bool(assertions)
     rows = [_row(case, names, asserts, None) for case in report.cases]
+    for row, grading in zip(rows, _gradings(report.cases, source.name), strict=True):
+        row.grading = grading
     rows += [_row(case, names, asserts, case.error_message or "error") for case in report.failures]
     about = report.experiment_metadata or {}
     provenance = Provenance(
@@ -53,13 +76,59 @@ def read(source: Source) -> Run:
         summarise([about.get("judge")]),
         report.dataset_name,
     )
-    assertions = {name: False for case in report.cases for name in case.assertions}
     return run_of(
         rows,
         provenance,
         default_metrics=["pass"] if assertions else None,
         lower_is_better=assertions,
+        notes=[
+            *outside_pass(names.keys() - assertions if assertions else ()),
+            *only_labels(labels.keys() - rated),
+        ],
     )
+
+
+def _gradings(cases: list[_Case], name: str) -> list[str | None]:
+    """Return each case's evaluators and the names of its assertions, where it shows them all."""
+    shapes = list(map(_shape, cases))
+    counts = {shape: Counter(shape.sources[: len(shape.assertions)]) for shape in set(shapes)}
+    most: dict[tuple[bytes, str | None], int] = {}
+    for count in counts.values():
+        most |= {source: number for source, number in count.items() if number > most.get(source, 0)}
+
+    @cache
+    def evaluator(spec: bytes, version: str | None) -> str:
+        return as_text([_unordered(decode(spec, object, name)), version])
+
+    @cache
+    def grading(shape: _Shape) -> str | None:
+        # An evaluator may stop at its first failed assertion, which is no change of grading.
+        failed = (
+            source for source, held in zip(shape.sources, shape.held, strict=False) if not held
+        )
+        if any(counts[shape][source] < most[source] for source in failed):
+            return None
+        evaluators = {evaluator(*source) for source in shape.sources}
+        return as_text([sorted(evaluators), sorted(shape.assertions)])
+
+    pairs = zip(cases, shapes, strict=True)
+    return [None if case.evaluator_failures else grading(shape) for case, shape in pairs]
+
+
+def _shape(case: _Case) -> _Shape:
+    findings = *case.assertions.values(), *case.scores.values(), *case.labels.values()
+    return _Shape(
+        tuple(case.assertions),
+        tuple([bool(each.value) for each in case.assertions.values()]),
+        tuple([(bytes(each.source), each.evaluator_version) for each in findings]),
+    )
+
+
+def _unordered(value: Any) -> Any:
+    """An argument that is a set is saved as a list, in another order by each process."""
+    if isinstance(value, dict):
+        return {key: _unordered(each) for key, each in value.items()}
+    return sorted(map(_unordered, value), key=as_text) if isinstance(value, list) else value
 
 
 def _row(case: _Case, names: dict[str, None], asserts: bool, error: str | None) -> Row:
@@ -67,9 +136,10 @@ def _row(case: _Case, names: dict[str, None], asserts: bool, error: str | None) 
     incomplete = bool(error or case.evaluator_failures)
     scores: dict[str, Any] = dict.fromkeys(names if incomplete else (), math.nan)
     scores |= {name: each.value for name, each in (case.assertions | case.scores).items()}
+    scores |= {name: rating(each.value) for name, each in case.labels.items() if name in names}
     if asserts and (incomplete or case.assertions):
         passed = all(each.value for each in case.assertions.values())
-        scores.setdefault("pass", math.nan if incomplete else passed)
+        scores = beside(scores, {"pass": math.nan if incomplete else passed})
     name = case.source_case_name or case.name
     metadata = case.metadata if isinstance(case.metadata, dict) else None
     tokens = [case.metrics[key] for key in ("input_tokens", "output_tokens") if key in case.metrics]
