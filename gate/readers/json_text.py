@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any, TypeVar
 
 import msgspec
 
 from gate.errors import GateError
+from gate.text import quoted
 
 T = TypeVar("T")
 _CHUNK = 2**16  # small enough for a chunk's rows to stay in the processor's cache
@@ -29,16 +31,49 @@ def decode(text: str | bytes | msgspec.Raw, kind: type[T], name: str, line: int 
 
 
 def decode_lines(
-    stream: IO[str], kind: type[T], name: str, first_line: int = 1
+    stream: IO[str], kind: type[T], name: str, first_line: int = 1, whole: bool = False
 ) -> Iterator[list[T]]:
-    """Decode JSON Lines, a batch of rows at a time."""
+    """Decode JSON Lines, a batch of rows at a time. Rows kept `whole` may not repeat a key."""
     decoder = msgspec.json.Decoder(kind)
     while chunk := stream.read(_CHUNK) + stream.readline():
         try:
-            yield decoder.decode_lines(chunk)
+            rows = decoder.decode_lines(chunk)
         except msgspec.DecodeError:
-            yield _decode_odd_lines(chunk, kind, name, first_line)
+            rows = _decode_odd_lines(chunk, kind, name, first_line)
+        if whole and _may_repeat_keys(chunk, rows):
+            for number, line in enumerate(chunk.split("\n"), first_line):
+                _refuse_repeated_keys(line, f"{name}:{number}")
+        yield rows
         first_line += chunk.count("\n")
+
+
+def decode_document(text: str, name: str) -> Any:
+    """Decode a whole file, in which no object may give a key two values."""
+    document = decode(text, object, name)
+    if _may_repeat_keys(text, document if isinstance(document, list) else [document]):
+        _refuse_repeated_keys(text, name)
+    return document
+
+
+def _may_repeat_keys(text: str, rows: list[Any]) -> bool:
+    """A dropped key takes its colon with it, and counting is far quicker than parsing again."""
+    colons = text.count(":")
+    if set(map(type, rows)) == {dict} and colons == sum(map(len, rows)):
+        return False
+    return colons != msgspec.json.encode(rows).count(b":")
+
+
+def _refuse_repeated_keys(text: str, place: str) -> None:
+    def checked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members = dict(pairs)
+        for key, value in pairs if len(members) < len(pairs) else ():
+            if members[key] != value:
+                fix = "keep one of them; repeated runs each need a row of their own"
+                raise GateError(place, f"the key {quoted(key)} has two values in one object", fix)
+        return members
+
+    with suppress(json.JSONDecodeError):  # a blank line
+        json.loads(text, object_pairs_hook=checked, parse_int=float, parse_constant=str)
 
 
 def _decode_odd_lines(chunk: str, kind: type[T], name: str, first_line: int) -> list[T]:

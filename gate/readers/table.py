@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from gate.errors import GateError
 from gate.model import Column
-from gate.readers.json_text import decode, decode_lines
+from gate.readers.json_text import decode_document, decode_lines
 from gate.readers.source import Source
 
 
@@ -82,28 +82,12 @@ def json_table(source: Source) -> Table:
     name = source.name
     if source.has_more_lines:
         with source.text() as stream:
-            columns = columns_of(decode_lines(stream, dict[str, Any], name))
+            columns = columns_of(decode_lines(stream, dict[str, Any], name, whole=True))
         return _table(name, columns, source.line_finder())
-    document = decode(source.whole_text(), object, name)
-    return table_of_rows(name, document if isinstance(document, list) else _rows_in(document))
+    from gate.readers.json_rows import rows_in
 
-
-def _rows_in(document: Any) -> list[Any]:
-    """Find the rows in one JSON object: a wrapper, one of pandas' layouts, or a single row."""
-    values = list(document.values())
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        rows = [row for row in document["data"] if isinstance(row, list)]
-        return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in rows]
-    lists = [
-        each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)
-    ]
-    if len(lists) == 1 and "score" not in document:
-        return lists[0]
-    if values and all(isinstance(each, dict) for each in values):
-        if any(key.lower() in ("id", "input", "user_input", "request") for key in document):
-            return [{key: cells.get(row) for key, cells in document.items()} for row in values[0]]
-        return [{"id": key} | row for key, row in document.items()]
-    return [document]
+    document = decode_document(source.whole_text(), name)
+    return table_of_rows(name, rows_in(document, name, source.rows))
 
 
 def _table(name: str, columns: dict[Any, Column], place: Callable[[int], str]) -> Table:

@@ -11,12 +11,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from gate.errors import GateError
-from gate.model import Column, Ints, Mask
+from gate.model import Column, Ints, Mask, names
 from gate.model.cells import as_text, as_texts, fingerprint
 from gate.model.run import GRADING, LABEL, POSITION, TASK, Run
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
-from gate.text import listed, one_line, quoted
+from gate.text import listed, one_line, printable, quoted
+
+# What a run produced cannot name its case.
+_PRODUCED = {"output", "error", "skipped", "answer", "response", "prediction", "actual", "got"}
+_PRODUCED |= {"reason", "reasoning", "timestamp", "time", "ms", "latency", "tokens", "length"}
 
 
 def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
@@ -58,19 +62,71 @@ def _identify(runs: Sequence[Run], policy: Policy) -> Cases:
     if by_id and reused:
         side, row = reused
         finding = f"the id {quoted(by_id.keys[side][row])} already stands for another input"
-        raise GateError(runs[side].place(row), finding, ask_for_id(runs[side]))
+        raise GateError(runs[side].place(row), finding, _ask(runs[side], runs, policy))
     _refuse_blank(runs, ids, name)
+    for run in runs:
+        refuse_averages(run, policy)
     if len(runs) == 1 and "trial" not in runs[0].fields:  # with nothing to pair, a row is a case
         return Cases.keyed(runs, [[f"row {row + 1}" for row in range(runs[0].size)]], "row")
     _refuse_blank(runs, [run.fields.get("input") for run in runs], "input")
     lacking = min(runs, key=lambda run: ("id" in run.fields, "input" in run.fields))
-    raise GateError(lacking.source, "its cases cannot be told apart", ask_for_id(lacking))
+    raise GateError(lacking.source, "its cases cannot be told apart", _ask(lacking, runs, policy))
+
+
+def refuse_averages(run: Run, policy: Policy) -> None:
+    """Refuse a table in which nothing names a case, and the rows are metrics, models or groups."""
+    if policy.id or not {"id", "input", POSITION}.isdisjoint(run.fields):
+        return
+    texts = {name: as_texts(run.fields[name]) for name in run.fields if name not in run.scores}
+    keys = {name: each for name, each in texts.items() if len(set(each)) == run.size}
+    of_metrics = any(map(names.are_metrics, keys.values()))
+    of_groups = names.among(keys, ("model", "category", "method", "system", "config", "split"))
+    if of_metrics or of_groups or run.size == 1 or (keys and names.sum_up(run.fields)):
+        fix = "have the eval write a row for each case, with an id"
+        if not of_metrics and run.size > 1 and (flags := id_flag([run], policy)):
+            fix += f"; or, if each row is a case, add {flags}"
+        raise GateError(
+            run.source, "looks like a table of averages, with no row for each case", fix
+        )
 
 
 def ask_for_id(run: Run) -> str:
-    names = [name.removeprefix("harness.") for name in run.fields if name not in run.scores]
-    choices = listed(name for name in names if name not in ("output", "error", "skipped", "trial"))
+    fields = [name for name in run.fields if name not in run.scores or _may_name_cases(run, name)]
+    hidden = ("output", "error", "skipped", "trial", GRADING)
+    choices = listed(name.removeprefix("harness.") for name in fields if name not in hidden)
     return "set id to the field that names a case" + (f", from {choices}" if choices else "")
+
+
+def _ask(run: Run, runs: Sequence[Run], policy: Policy) -> str:
+    flags = id_flag(runs, replace(policy, id=None), needed=True)
+    return ask_for_id(run) + (f", as in {flags}" if flags else "")
+
+
+def id_flag(runs: Sequence[Run], policy: Policy, needed: bool = False) -> str:
+    """Return the flag that would pair these runs, if they need one and some field can serve."""
+    if not needed and (policy.id or not {"id", "input"}.isdisjoint(runs[0].fields)):
+        return ""
+    for name in sorted(runs[0].fields, key=runs[0].scores.__contains__):
+        if all(name in run.fields and _may_name_cases(run, name) for run in runs):
+            first, *others = (set(as_texts(run.fields[name])) for run in runs)
+            if all(2 * len(first & other) >= min(len(first), len(other)) for other in others):
+                return flag("id", name)
+    return ""
+
+
+def _may_name_cases(run: Run, name: str) -> bool:
+    if name.startswith("harness.") or not _PRODUCED.isdisjoint(names.words(name)):
+        return False
+    is_whole = name not in run.scores or all(map(str.isdecimal, as_texts(run.fields[name])))
+    if not is_whole or names.is_quality(name):
+        return False
+    return names.tells_apart(run.fields[name], run.fields)
+
+
+def flag(setting: str, value: str) -> str:
+    from shlex import quote
+
+    return f"--{setting} {printable(quote(value))}"
 
 
 def _unless_inputs_pair_more(by_id: Cases, policy: Policy) -> Cases:

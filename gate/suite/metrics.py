@@ -1,6 +1,7 @@
 """Which metrics to compare and which way is better, each with its reason."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from msgspec.structs import replace
 
 from gate.errors import GateError, unknown_name
 from gate.model.cells import as_flags, as_score, as_text
+from gate.model.names import IDS, INPUTS, LABELS, OVERALL, REPEATS, among, is_quality
 from gate.model.run import SLICE_FIELDS, Run, find_name
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite import names
 from gate.suite.cases import Cases
+from gate.suite.identity import flag, id_flag, refuse_averages
 from gate.suite.scale import Scale, refuse_another_scale, refuse_outside
 from gate.suite.scores import Scores
 from gate.text import listed, one_line, quoted
@@ -31,23 +34,40 @@ def default_metrics(run: Run, policy: Policy) -> list[str]:
     if run.default_metrics is not None:
         return list(run.default_metrics)
     free = numbers_of(run, policy)
+    shares = {name.partition("/")[0]: name for name in free if _is_share(name, run)}
     known = [
         name
         for holder in names.SCORE_HOLDERS
         for wanted in names.QUALITY
         for name in free
         if (name.rpartition(".")[0].lower(), names.plain_name(name)) == (holder, wanted)
-        and not _holds_options(run, name)
+        and (name in shares or not _holds_options(run, name))
     ]
+    if not among(known, OVERALL):  # a script's own verdict speaks for the parts that went into it
+        parts = (name for name in free if name in shares or _measures_quality(name))
+        known += [name for name in parts if name in shares or not _holds_options(run, name)]
+    known = list(dict.fromkeys(shares.get(name, name) for name in known))
     if known or not policy.lower_is_better:
         return known
     return list(filter(names.may_be_lower_is_better, free))
+
+
+def _is_share(name: str, run: Run) -> bool:
+    count, _, total = name.partition("/")
+    return count in run.scores and total in run.scores
+
+
+def _measures_quality(name: str) -> bool:
+    is_named = is_quality(name) or name.startswith("checks.")
+    return is_named and not names.may_be_lower_is_better(name)
 
 
 def numbers_of(run: Run, policy: Policy) -> list[str]:
     """Return the columns of numbers that the policy does not use as labels."""
     labels = (policy.id, policy.cluster, *policy.slice, *policy.factor, *SLICE_FIELDS)
     taken = {find_name(name, run.fields) for name in labels if name}
+    if run.default_metrics is None:
+        taken.update(among(run.scores, (*IDS, *INPUTS, *LABELS, *REPEATS)))
     return [name for name in run.scores if name not in taken]
 
 
@@ -66,9 +86,9 @@ def checks_of(run: Run, policy: Policy, judging: bool) -> list[CheckPolicy]:
         named = [check.metric] if check.metric else list(policy.metric)
         chosen = named or default_metrics(run, policy)
         if not chosen and not judging:
-            chosen = [name for name in run.scores if not run.lower_is_better.get(name)]
+            chosen = [name for name in numbers_of(run, policy) if not run.lower_is_better.get(name)]
         if not chosen:
-            raise _ask_for_metric(run)
+            raise _ask_for_metric(run, policy)
         for index, name in enumerate(dict.fromkeys(_name_in(run, name) for name in chosen)):
             own = replace(
                 check,
@@ -91,15 +111,30 @@ def _refuse_if_all_errored(run: Run) -> None:
         raise GateError(run.source, finding, "mend that, and run the eval again")
 
 
-def _ask_for_metric(run: Run) -> GateError:
+def _ask_for_metric(run: Run, policy: Policy) -> GateError:
     _refuse_if_all_errored(run)
+    refuse_averages(run, policy)
     hints = "".join(f" ({note.text})" for note in run.notes)
-    if not run.scores:
+    if not (numbers := numbers_of(run, policy)):
         fix = f"add a score column, or set metric to one of {listed(run.fields)}"
         return GateError(run.source, f"has no score{hints}", fix)
-    what = "several metrics" if len(run.scores) > 1 else "no score with a known name, only"
-    finding = f"has {what}: {listed(run.scores, 30)}{hints}"
-    return GateError(run.source, finding, "choose with `metric: NAME` or --metric")
+    what = "no score with a known name, only"
+    if len(numbers) > 1 and run.default_metrics is not None:
+        what = "several metrics"
+    finding = f"has {what}: {listed(numbers, 30)}{hints}"
+    example = min(numbers, key=lambda name: _unlikeness(run, name))
+    flags = [flag("metric", example), id_flag([run], policy)]
+    if example not in run.lower_is_better and names.may_be_lower_is_better(example):
+        flags.append("--lower-is-better true")
+    fix = f"choose with `metric: NAME`, as in {' '.join(filter(None, flags))}"
+    return GateError(run.source, finding, fix)
+
+
+def _unlikeness(run: Run, name: str) -> tuple[bool, ...]:
+    """Order columns by how little they look like a score."""
+    values = {as_score(cell) for cell in islice(run.scores[name], 200) if cell is not None}
+    is_share = not any(value is None or value < 0 or value > 1 for value in values)
+    return names.is_usage(name), names.may_be_lower_is_better(name), not is_share, len(values) < 2
 
 
 def _name_in(run: Run, name: str) -> str:
@@ -153,6 +188,8 @@ class Metrics:
         column = runs[side].scores[name] if name in runs[side].scores else runs[side].fields[name]
         # Beside a script's main score, other columns are often filled only where they apply.
         secondary = runs[0].default_metrics is None and self._defaults[:1] not in ([], [name])
+        # Rows that each hold the scores that apply to them have no main one.
+        secondary |= runs[0].default_metrics is None and "." in name and len(self._defaults) > 1
         sparse = secondary or any(name in run.sparse for run in runs)
         return Scores.of(self._cases, side, name, column, sparse)
 

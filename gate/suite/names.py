@@ -2,10 +2,11 @@
 
 import re
 
+from gate.model.names import FLAGS as FLAGS
+from gate.model.names import spelt, words
 from gate.model.run import PASS_FLAGS
 
-FLAGS = (*PASS_FLAGS, "is_correct", "resolved")
-# The only columns that a file with no harness is judged on unasked, in this order.
+# A file with no harness is always judged on these columns, in this order.
 QUALITY = (
     *(*PASS_FLAGS, "score", "is_correct", "resolved", "accuracy", "exact_match", "f1"),
     *("precision", "recall", "reward", "correctness", "faithfulness", "relevance", "quality"),
@@ -23,34 +24,33 @@ _NEUTRAL |= {"avg", "mean", "wall", "s", "sec"}
 # Tools disagree on these: in some a hallucination score of 1 is the worst, in others the best.
 _HARM = re.compile(
     r"(hallucinat|toxic|harm|unsafe|violat|refus|bias|leak|risk|retr[iy]e?s?$|err(or)?s?$|fail"
-    r"|loss|penalt|distance|wrong|incorrect|timeout|jailbreak|false$|bits$|entropy|miss(es|ed|ing)?$)"
+    r"|loss|penalt|distance|wrong|incorrect|timeout|jailbreak|false$|bits$|rank$|entropy"
+    r"|miss(es|ed|ing)?$)"
 )
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def plain_name(name: str) -> str:
     """Return `exact_match` for `scores.Exact Match`."""
-    return "_".join(_words(name.rpartition(".")[2]))
+    return spelt(name.rpartition(".")[2])
 
 
 def is_usage(name: str) -> bool:
-    return not _USAGE.isdisjoint(_words(name))
+    return not _USAGE.isdisjoint(words(name))
 
 
 def is_time(name: str) -> bool:
-    return not _TIME.isdisjoint(_words(name))
+    return not _TIME.isdisjoint(words(name))
 
 
 def says_lower_is_better(name: str) -> bool:
-    words = set(_words(plain_name(name))) - _NEUTRAL
-    return bool(words) and words <= _USAGE | _ERROR_RATES
+    said = set(words(plain_name(name))) - _NEUTRAL
+    return bool(said) and said <= _USAGE | _ERROR_RATES
 
 
 def may_be_lower_is_better(name: str) -> bool:
-    words = _words(name)
-    if not {"accuracy", "acc", "f1", "precision", "recall", "match"}.isdisjoint(words[-2:]):
+    said = words(name)
+    if not {"accuracy", "acc", "f1", "precision", "recall", "match"}.isdisjoint(said[-2:]):
         return False
-    return any(word in _USAGE | _ERROR_RATES or _HARM.match(word) for word in words)
+    if not {"passed", "correct", "correctness", "reciprocal"}.isdisjoint(said[-2:]):
+        return False
+    return any(word in _USAGE | _ERROR_RATES or _HARM.match(word) for word in said)

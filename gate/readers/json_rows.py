@@ -1,0 +1,340 @@
+"""Finding the cases in one JSON document, among the summaries and settings around them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from shlex import quote
+from typing import Any
+
+from gate.errors import GateError
+from gate.model import names
+from gate.model.cells import as_score, as_text
+from gate.model.names import IDS, INPUTS, LABELS, among, vocabulary, words
+from gate.model.run import TASK
+from gate.text import listed, printable, quoted
+
+Rows = list[dict[str, Any]]
+
+_TOP = "."  # the path of the document itself
+_DEEPEST = 4
+_SAMPLE = 200
+_OF_CASES = vocabulary("case cases test tests question questions query queries task tasks")
+_OF_ROWS = (*_OF_CASES, *vocabulary("results rows records examples samples items details evals"))
+_OF_RUNS = vocabulary("runs trials attempts repeats samples results")
+_SUMMARIES = vocabulary(
+    "summary aggregate aggregates aggregated overall average averages avg mean means totals stats"
+    " statistics config settings parameters params thresholds usage categories breakdown by per"
+)
+_SELECTIONS = vocabulary(
+    "failures failed failing errors misses missed wrong incorrect mismatches regressions skipped"
+    " worst best top slowest preview"
+)
+_NO_IDS = vocabulary("summary overall average avg mean total totals aggregate meta metadata config")
+# Numbered like cases, as in `top_5` or `epoch_3`.
+_SERIES = vocabulary("k top at epoch step checkpoint fold seed run v version level class")
+
+
+class _Keyed(dict[str, Any]):
+    """A row that was given its key as an id, which is then no sign that it is a case."""
+
+
+class _Bare(_Keyed):
+    """A row that was nothing but a key and a number."""
+
+
+class _Grouped(dict[str, Any]):
+    """A row from one of several lists of cases."""
+
+
+def rows_in(document: Any, name: str, path: str | None) -> list[Any]:
+    """Return the rows at `path`, or else the only ones that could be the cases."""
+    if isinstance(document, dict) and _is_one_case(document):
+        return [document]
+    if path and (rows := _at(document, path)) is not None:
+        return rows
+    if isinstance(document, list):
+        return _opened(document)
+    found = dict(_collections(document, ()))
+    cases = {keys: rows for keys, rows in found.items() if _are_cases(keys, rows)}
+    parts = {keys: rows for keys, rows in cases.items() if _is_selection(document, keys, len(rows))}
+    whole = [keys for keys in cases if keys not in parts]
+    # A selection from some other section shows that the one full list is not the whole eval.
+    if not path and len(whole) == 1 and all(keys[:-1] == whole[0][:-1] for keys in parts):
+        return cases[whole[0]]
+    if whole:
+        whole.sort(key=lambda keys: (not _is_scored(cases[keys]), -len(cases[keys])))
+        choices = [_path(keys) for keys in (*whole, *parts)]
+        finding = f"has cases in {listed(choices)}"
+        finding = f"has no rows at {quoted(path)}, but {finding}" if path else finding
+        parent = _path(whole[0][:-1])
+        if not parts and _are_suites(_at(document, parent) or [], sum(map(len, cases.values()))):
+            finding, choices = f"{finding}, which {quoted(parent)} joins", [parent]
+        raise GateError(name, finding, f"choose with `rows: PATH`, as in {_flag(choices[0])}")
+    if parts:
+        finding = f"lists only some of its cases, in {listed(map(_path, parts))}"
+        raise GateError(name, finding, "have the eval write a row for every case")
+    if any(document[key] in ([], {}) for key in among(document, _OF_ROWS)):
+        return []
+    raise _no_cases(name, document, found)
+
+
+def _no_cases(name: str, document: dict[str, Any], found: dict[tuple[str, ...], Rows]) -> GateError:
+    fix = 'have the eval write a row for each case, as in {"id": "q1", "score": 1}'
+    for keys, rows in found.items():
+        if among(_columns(rows), INPUTS):
+            return GateError(name, f"has cases in {quoted(_path(keys))}, but no score for any", fix)
+    for keys, rows in found.items():
+        ids = [as_text(row.get("id")) for row in rows[:_SAMPLE]]
+        are_figures = _is_summary(keys) or any(map(_is_figure, ids))
+        if len(rows) > 1 and all(ids) and _is_scored(rows) and not are_figures:
+            fix += f"; or, if {listed(ids, 2)} are cases, add {_flag(_path(keys))}"
+            break
+    what = "only averages or counts" if _holds_numbers(document) else "nothing that could be cases"
+    return GateError(name, f"holds {what} ({listed(document, 5)}), and no score for each case", fix)
+
+
+def _path(keys: tuple[str, ...]) -> str:
+    return ".".join(keys) or _TOP
+
+
+def _flag(path: str) -> str:
+    return f"--rows {printable(quote(path))}"
+
+
+def _at(value: Any, path: str) -> list[Any] | None:
+    """Follow a path, whose keys may themselves hold dots."""
+    if isinstance(value, list) and path != _TOP:
+        return _joined(value, path) if path in _columns(value) else None
+    if path == _TOP:
+        return value if isinstance(value, list) else _keyed(value)
+    for key in value if isinstance(value, dict) else ():
+        if path == key:
+            return _opened(value[key]) if isinstance(value[key], list) else _keyed(value[key])
+        if path.startswith(f"{key}.") and (rows := _at(value[key], path[len(key) + 1 :])):
+            return rows
+    return None
+
+
+def _collections(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Rows]]:
+    """Yield everything that has the shape of rows, with the keys that lead to it."""
+    if _is_rows(value):
+        yield keys, _opened(value)
+    elif isinstance(value, dict) and len(keys) < _DEEPEST:
+        rows = _keyed(value)
+        # Lists under names of their own may be suites, variants or subsets, so each is a choice.
+        if rows and not isinstance(rows[0], _Grouped):
+            yield keys, rows
+            if _are_cases(keys, rows):
+                return
+        for key, inner in value.items():
+            yield from _collections(inner, (*keys, key))
+
+
+def _keyed(value: Any) -> Rows | None:
+    """Return the rows of an object that holds columns, or that maps ids to rows or to scores."""
+    if not isinstance(value, dict) or not value:
+        return None
+    if (rows := _by_columns(value)) is not None:
+        return rows
+    members = {key: each for key, each in value.items() if key.lower().strip("_") not in _NO_IDS}
+    cells = list(members.values())
+    if any(cells) and all(each == [] or _is_rows(each) for each in cells):
+        return _joined([{"id": key, "runs": each} for key, each in members.items()], "runs", True)
+    if _are_alike(cells):
+        objects = ((k, e or {}) for k, e in members.items() if e is None or isinstance(e, dict))
+        return _opened([row if "id" in row else _Keyed({"id": key} | row) for key, row in objects])
+    if 2 * sum(as_score(cell) is not None for cell in cells[:_SAMPLE]) > len(cells[:_SAMPLE]):
+        return [_Bare(id=key, score=cell) for key, cell in members.items()]
+    return None
+
+
+def _by_columns(value: dict[str, Any]) -> Rows | None:
+    """Read pandas' layouts, and an object of lists."""
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        rows = [row for row in value["data"] if isinstance(row, list)]
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows]
+    cells = list(value.values())
+    if not among(islice(value, _SAMPLE), (*IDS, *INPUTS, "request")):
+        return None
+    if all(isinstance(each, dict) for each in cells) and _are_alike(cells):
+        return [{key: column.get(row) for key, column in value.items()} for row in cells[0]]
+    if all(isinstance(each, list) for each in cells) and len(set(map(len, cells))) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True)]
+    return None
+
+
+def _are_alike(cells: list[Any]) -> bool:
+    """Tell rows, most of which share a key, from the sections of a report."""
+    sample = cells[:_SAMPLE]
+    uses = Counter(key for cell in sample if isinstance(cell, dict) for key in cell)
+    return 2 * max(uses.values(), default=0) > len(sample) and (len(cells) > 1 or _is_scored(cells))
+
+
+def _opened(rows: list[Any]) -> list[Any]:
+    """Return the rows inside these, if these are suites of cases or cases that hold their runs."""
+    columns = _columns(rows)
+    for key in among(columns, (*_OF_ROWS, *_OF_RUNS)):
+        lists: list[Any] = [row.get(key) for row in rows[:_SAMPLE] if isinstance(row, dict)]
+        inner = [row for each in lists if _is_rows(each) for row in each[:_SAMPLE]]
+        if not _is_scored(inner):
+            continue
+        asked, named = among(_columns(inner), INPUTS), among(_columns(inner), (*IDS, *LABELS))
+        # Otherwise they are a case's own checks, or the documents that it retrieved.
+        are_cases = not among(columns, INPUTS) and (asked or (named and not _is_scored(rows)))
+        are_runs = key in _OF_RUNS and not (asked or named or _is_scored(rows))
+        if are_cases or (are_runs and key != "results"):
+            return _joined(rows, key)
+    return rows
+
+
+def _joined(groups: list[Any], key: str, keyed: bool = False) -> Rows:
+    """Join the lists under `key`: each a case's runs, a suite's cases or a variant's results."""
+    lists = [
+        (group, group[key] if _is_rows(group.get(key)) else [])
+        for group in groups
+        if isinstance(group, dict)
+    ]
+    inner = [row for _, rows in lists for row in rows]
+    own = _name_in(inner)
+    each_has = [{as_text(row.get(own)) for row in rows} for _, rows in lists]
+    is_key = keyed and all(e <= {g["id"]} for e, (g, _) in zip(each_has, lists, strict=True))
+    if not own or is_key:
+        kind = _Keyed if keyed and not own else dict
+        # A case with no runs is lost, not absent.
+        return [kind(group | {key: None} | row) for group, rows in lists for row in rows or [{}]]
+    recur = sum(map(len, each_has)) >= 1.5 * len(set().union(*each_has))
+    joined: Rows = []
+    for group, rows in lists:
+        shared = {name: group[name] for name in among(group, names.REPEATS)}
+        titles = among(group, (*LABELS, "suite", "category", "label", "title", "id"))
+        if titles and not (recur and shared):
+            shared["variant" if recur else TASK] = as_text(group[titles[0]])
+        joined += [_Grouped(shared | row) for row in rows]
+    return joined
+
+
+def _name_in(rows: Rows) -> str:
+    return next(iter(among(_columns(rows), (*INPUTS, *IDS, *LABELS))), "")
+
+
+def _are_suites(joined: Rows, size: int) -> bool:
+    """Say whether these rows are all that there are, and no case is in two of their lists."""
+    name = _name_in(joined)
+    cases = {(as_text(row.get(name)), as_text(row[TASK])) for row in joined if TASK in row}
+    return len(joined) == size and 0 < len(cases) == len(dict(cases))
+
+
+def _is_one_case(document: dict[str, Any]) -> bool:
+    """JSON Lines may have one line, and a folder may have a file for each case."""
+    ids, inputs = among(document, IDS), among(document, INPUTS)
+    if all(isinstance(each, dict | list) for each in document.values()) or not (ids or inputs):
+        return False
+    if among(document, INPUTS[1:]) or (inputs and _is_scored([document])):
+        return True
+    lists = [keys for keys, rows in _collections(document, ()) if keys and _are_cases(keys, rows)]
+    if _is_scored([document]) or "error" in document:
+        lists = [keys for keys in lists if not set(_OF_ROWS).isdisjoint(words(_path(keys)))]
+    return not (lists or any(map(names.is_count, document)) or among(document, _SUMMARIES))
+
+
+def _are_cases(keys: tuple[str, ...], rows: Rows) -> bool:
+    if not _is_rows(rows):
+        return False
+    columns, last = _columns(rows), words(_path(keys[-1:]))
+    is_keyed = isinstance(rows[0], _Keyed)
+    if among(columns, INPUTS) or among(columns, IDS[1:] if is_keyed else IDS):
+        return _holds_numbers(rows[:_SAMPLE]) or _is_scored(rows) or last[-1:] == ("results",)
+    if not set(_OF_CASES).isdisjoint(last[-1:]) and not names.is_count(_path(keys[-1:])):
+        if isinstance(rows[0], _Bare):
+            return not any(_is_figure(row["id"]) for row in rows[:_SAMPLE])
+        return _is_scored(rows) or _holds_numbers(rows[:_SAMPLE])
+    if _is_summary(keys):
+        return False
+    if not is_keyed:
+        label = next(iter(among(columns, LABELS)), "")
+        labels = {as_text(row.get(label)) for row in rows[:_SAMPLE]}
+        if names.sum_up(columns) or names.are_metrics(labels):
+            return label in _OF_CASES
+        return _is_scored(rows) or (last[-1:] == ("results",) and _holds_numbers(rows[:_SAMPLE]))
+    return _are_keyed_by_case(rows[:_SAMPLE], columns)
+
+
+def _are_keyed_by_case(rows: Rows, columns: list[str]) -> bool:
+    """Tell ids from the names of metrics, models and categories, whose figures are averages."""
+    ids = list(dict.fromkeys(row["id"] for row in rows))
+    is_score = isinstance(rows[0], _Bare)
+    if len(ids) < 2 or names.are_metrics(ids) or not (_is_scored(rows) or _holds_numbers(rows)):
+        return False
+    stems = {re.sub(r"\d+", " ", each) for each in ids}
+    if 2 * len(stems) <= len(ids) and all(re.search(r"\d", each) for each in ids):
+        return not any(words(stem)[-1:] and words(stem)[-1] in _SERIES for stem in stems)
+    if len(ids) < len(rows):  # a few long lists are variants, whose rows have no names
+        return False
+    if any(map(names.is_count, columns)) or (is_score and any(map(_is_figure, ids))):
+        return False
+    verdicts = [name for name in columns if names.spelt(name) in (*names.FLAGS, "score", "status")]
+    for name in verdicts:
+        cells = [row[name] for row in rows if row.get(name) is not None]
+        are_flags = all(as_score(cell) in (0, 1) for cell in cells)
+        if 2 * len(cells) > len(rows) and (are_flags or (name == "score" and not is_score)):
+            return True
+    return len(ids) >= 20 or all(each.count(" ") > 2 for each in ids)
+
+
+def _is_selection(document: dict[str, Any], keys: tuple[str, ...], size: int) -> bool:
+    """Notice a list of failures, or a few examples beside a larger count."""
+    said = set(words(_path(keys[-1:])))
+    if said.isdisjoint(("sample", "samples", "example", "examples")):
+        return not said.isdisjoint(_SELECTIONS)
+    for key in keys[:-1]:
+        document = document[key]
+    around = [
+        document,
+        *(each for each in islice(document.values(), _SAMPLE) if isinstance(each, dict)),
+    ]
+    members = (member for each in around for member in islice(each.items(), _SAMPLE))
+    counts = [v for k, v in members if names.is_count(k) or k == "total"]
+    return bool(counts) and all(isinstance(count, int) and count > size for count in counts)
+
+
+def _is_summary(keys: tuple[str, ...]) -> bool:
+    return any(not set(_SUMMARIES).isdisjoint(words(key)) for key in keys)
+
+
+def _is_figure(name: str) -> bool:
+    counters = ("total", "failed", "errors", "skipped", "loss", "latency", "cost", "tokens")
+    return names.are_metrics([name]) or names.spelt(name).rpartition("_")[2] in counters
+
+
+def _is_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(e, dict) for e in value)
+
+
+def _columns(rows: Iterable[Any]) -> list[str]:
+    sample = (row for row in islice(rows, _SAMPLE) if isinstance(row, dict))
+    return list({key: None for row in sample for key in row})
+
+
+def _is_scored(rows: list[Any]) -> bool:
+    return any(_has_score(row, "") for row in rows[:_SAMPLE] if isinstance(row, dict))
+
+
+def _has_score(row: dict[str, Any], prefix: str) -> bool:
+    return any(
+        prefix.count(".") < 2 and _has_score(cell, f"{prefix}{key}.")
+        if isinstance(cell, dict)
+        else (isinstance(cell, str) and cell.strip().lower() in names.VERDICTS)
+        or (names.is_quality(prefix + key) and as_score(cell) is not None)
+        or (key == "scores" and _is_rows(cell))
+        for key, cell in row.items()
+    )
+
+
+def _holds_numbers(value: Any, depth: int = _DEEPEST) -> bool:
+    """Look for a number that is not just a case's own."""
+    if isinstance(value, dict):
+        value = [cell for key, cell in value.items() if names.spelt(key) not in IDS]
+    if isinstance(value, list):
+        return depth > 0 and any(_holds_numbers(each, depth - 1) for each in value[:_SAMPLE])
+    return isinstance(value, int | float)
