@@ -29,10 +29,10 @@ OVERALL = {*FLAGS, "score", "reward"} - {"success"}
 VERDICTS = vocabulary("pass passed fail failed correct incorrect")
 
 _QUALITIES = vocabulary(
-    "pass passed correct correctness correctly resolved solved ok accuracy accurate acc match"
-    " matched em f1 precision recall hit mrr rr ndcg bleu rouge rougel rougelsum meteor chrf"
-    " bertscore faithfulness faithful groundedness grounded relevance relevancy completeness"
-    " coherence fluency coverage similarity quality reward success"
+    "pass passed passes correct correctness correctly resolved solved ok accuracy accurate acc"
+    " match matches matched em f1 precision recall hit mrr rr ndcg bleu rouge rougel rougelsum"
+    " meteor chrf bertscore faithfulness faithful groundedness grounded relevance relevancy"
+    " completeness coherence fluency coverage similarity quality reward success"
 )
 # What may follow such a word, as in `hit_at_5`, `rouge_l` or `recall_pct`.
 _ENDINGS = vocabulary("score rate ratio pct percent avg mean value rating at k l top")
@@ -41,11 +41,13 @@ _SCORED_BY = vocabulary(
     "judge llm overall final total avg average mean weighted composite combined eval answer"
     " keyword rubric semantic bert grader normalized task case"
 )
-# Settings, counters, the dataset's labels, and what the system said about itself.
+# Settings, counters, the dataset's labels, what the system said about itself, and words that
+# turn the sense round.
 _NO_RESULT = vocabulary(
     "expected expect should gold reference threshold thresholds min max weight weights num n count"
     " id index cache cached confidence rerank best baseline previous prev delta std"
     " config params args usage meta metadata info"
+    " no not non false forbidden banned blocked limit attack injection exploit"
 )
 _NO_RESULTS_INSIDE = vocabulary(
     "response request input inputs output outputs actual got prediction predicted doc chunk source"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, repeat, takewhile
 from shlex import quote
 from typing import Any
 
@@ -67,8 +67,13 @@ def rows_in(document: Any, name: str, path: str | None) -> list[Any]:
         choices = [_path(keys) for keys in (*whole, *parts)]
         finding = f"has cases in {listed(choices)}"
         finding = f"has no rows at {quoted(path)}, but {finding}" if path else finding
-        parent = _path(whole[0][:-1])
-        if not parts and _are_suites(_at(document, parent) or [], sum(map(len, cases.values()))):
+        shared = takewhile(lambda keys: len(set(keys)) == 1, zip(*whole, strict=False))
+        parent = _path(tuple(keys[0] for keys in shared))
+        if (
+            len(whole) > 1
+            and not parts
+            and _are_suites(_at(document, parent) or [], sum(map(len, cases.values())))
+        ):
             finding, choices = f"{finding}, which {quoted(parent)} joins", [parent]
         raise GateError(name, finding, f"choose with `rows: PATH`, as in {_flag(choices[0])}")
     if parts:
@@ -139,11 +144,13 @@ def _keyed(value: Any) -> Rows | None:
         return rows
     members = {key: each for key, each in value.items() if key.lower().strip("_") not in _NO_IDS}
     cells = list(members.values())
-    if any(cells) and all(each == [] or _is_rows(each) for each in cells):
+    if len(cells) > 1 and any(cells) and all(each == [] or _is_rows(each) for each in cells):
         return _joined([{"id": key, "runs": each} for key, each in members.items()], "runs", True)
     if _are_alike(cells):
         objects = ((k, e or {}) for k, e in members.items() if e is None or isinstance(e, dict))
         return _opened([row if "id" in row else _Keyed({"id": key} | row) for key, row in objects])
+    if any(isinstance(cell, dict | list) for cell in cells):
+        return None
     if 2 * sum(as_score(cell) is not None for cell in cells[:_SAMPLE]) > len(cells[:_SAMPLE]):
         return [_Bare(id=key, score=cell) for key, cell in members.items()]
     return None
@@ -197,7 +204,9 @@ def _joined(groups: list[Any], key: str, keyed: bool = False) -> Rows:
     ]
     inner = [row for _, rows in lists for row in rows]
     own = _name_in(inner)
-    each_has = [{as_text(row.get(own)) for row in rows} for _, rows in lists]
+    named = [(_name_in(rows), rows) for _, rows in lists]
+    each_has = [{as_text(row.get(name)) for row in rows} for name, rows in named]
+    mixed = len({name for name, rows in named if rows}) > 1
     is_key = keyed and all(e <= {g["id"]} for e, (g, _) in zip(each_has, lists, strict=True))
     if not own or is_key:
         kind = _Keyed if keyed and not own else dict
@@ -205,12 +214,15 @@ def _joined(groups: list[Any], key: str, keyed: bool = False) -> Rows:
         return [kind(group | {key: None} | row) for group, rows in lists for row in rows or [{}]]
     recur = sum(map(len, each_has)) >= 1.5 * len(set().union(*each_has))
     joined: Rows = []
-    for group, rows in lists:
-        shared = {name: group[name] for name in among(group, names.REPEATS)}
+    for (group, rows), (name, _) in zip(lists, named, strict=True):
+        shared = {mark: group[mark] for mark in among(group, names.REPEATS)}
         titles = among(group, (*LABELS, "suite", "category", "label", "title", "id"))
         if titles and not (recur and shared):
             shared["variant" if recur else TASK] = as_text(group[titles[0]])
-        joined += [_Grouped(shared | row) for row in rows]
+        # Suites may name their cases in different ways, and the whole needs one.
+        joined += [
+            _Grouped(shared | row | ({"input": row.get(name)} if mixed else {})) for row in rows
+        ]
     return joined
 
 
@@ -256,7 +268,8 @@ def _are_cases(keys: tuple[str, ...], rows: Rows) -> bool:
         labels = {as_text(row.get(label)) for row in rows[:_SAMPLE]}
         if names.sum_up(columns) or names.are_metrics(labels):
             return label in _OF_CASES
-        return _is_scored(rows) or (last[-1:] == ("results",) and _holds_numbers(rows[:_SAMPLE]))
+        is_named = last[-1:] in (("results",), ("rows",), ("records",))
+        return _is_scored(rows) or (is_named and _holds_numbers(rows[:_SAMPLE]))
     return _are_keyed_by_case(rows[:_SAMPLE], columns)
 
 
@@ -308,7 +321,7 @@ def _is_figure(name: str) -> bool:
 
 
 def _is_rows(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(e, dict) for e in value)
+    return isinstance(value, list) and bool(value) and all(map(isinstance, value, repeat(dict)))
 
 
 def _columns(rows: Iterable[Any]) -> list[str]:

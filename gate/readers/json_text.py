@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import IO, Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from gate.errors import GateError
 from gate.text import quoted
@@ -40,7 +41,7 @@ def decode_lines(
             rows = decoder.decode_lines(chunk)
         except msgspec.DecodeError:
             rows = _decode_odd_lines(chunk, kind, name, first_line)
-        if whole and _may_repeat_keys(chunk, rows):
+        if whole and _may_repeat_keys(chunk, rows, sum(map(len, rows))):  # type: ignore[arg-type]
             for number, line in enumerate(chunk.split("\n"), first_line):
                 _refuse_repeated_keys(line, f"{name}:{number}")
         yield rows
@@ -50,17 +51,24 @@ def decode_lines(
 def decode_document(text: str, name: str) -> Any:
     """Decode a whole file, in which no object may give a key two values."""
     document = decode(text, object, name)
-    if _may_repeat_keys(text, document if isinstance(document, list) else [document]):
+    if _may_repeat_keys(text, document):
         _refuse_repeated_keys(text, name)
     return document
 
 
-def _may_repeat_keys(text: str, rows: list[Any]) -> bool:
+def _may_repeat_keys(text: str, value: Any, known_keys: int = 0) -> bool:
     """A dropped key takes its colon with it, and counting is far quicker than parsing again."""
-    colons = text.count(":")
-    if set(map(type, rows)) == {dict} and colons == sum(map(len, rows)):
-        return False
-    return colons != msgspec.json.encode(rows).count(b":")
+    colons = sum(
+        _colons(text[at : at + 4 * _CHUNK].encode()) for at in range(0, len(text), 4 * _CHUNK)
+    )
+    return colons != known_keys and colons != _colons(msgspec.json.encode(value))
+
+
+def _colons(data: bytes) -> int:
+    """numpy counts several times faster than `bytes.count`."""
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[at : at + 4 * _CHUNK] for at in range(0, len(codes), 4 * _CHUNK))
+    return sum(int(np.count_nonzero(block == ord(":"))) for block in blocks)
 
 
 def _refuse_repeated_keys(text: str, place: str) -> None:

@@ -91,11 +91,11 @@ def _nested(name: str, column: Column, depth: int) -> dict[str, Column]:
     if name in ("scores", "metrics", "checks") and isinstance(first, list):
         rows = list(map(_by_name, column))
     elif isinstance(first, Mapping):
-        rows = [cell if isinstance(cell, Mapping) else {} for cell in column]
+        rows = [e if type(e) is dict or isinstance(e, Mapping) else {} for e in column]
     else:
         return {}
     # Deeper down, keys that differ from row to row are data, and would each fill a column.
-    if depth == 1 and len({key for row in rows for key in row}) > 100:
+    if depth == 1 and len(set().union(*rows)) > 100:
         return {}
     found = {f"{name}.{key}": cells for key, cells in columns_of([rows]).items()}
     for inner, cells in list(found.items()) if depth > 1 and len(found) <= 100 else ():

@@ -44,7 +44,7 @@ def default_metrics(run: Run, policy: Policy) -> list[str]:
         and (name in shares or not _holds_options(run, name))
     ]
     if not among(known, OVERALL):  # a script's own verdict speaks for the parts that went into it
-        parts = (name for name in free if name in shares or _measures_quality(name))
+        parts = sorted(name for name in free if name in shares or _measures_quality(name))
         known += [name for name in parts if name in shares or not _holds_options(run, name)]
     known = list(dict.fromkeys(shares.get(name, name) for name in known))
     if known or not policy.lower_is_better:
@@ -188,8 +188,9 @@ class Metrics:
         column = runs[side].scores[name] if name in runs[side].scores else runs[side].fields[name]
         # Beside a script's main score, other columns are often filled only where they apply.
         secondary = runs[0].default_metrics is None and self._defaults[:1] not in ([], [name])
-        # Rows that each hold the scores that apply to them have no main one.
-        secondary |= runs[0].default_metrics is None and "." in name and len(self._defaults) > 1
+        # Among several parts, none is the main score just because its name comes first.
+        is_part = "." in name or names.plain_name(name) not in names.QUALITY
+        secondary |= runs[0].default_metrics is None and len(self._defaults) > 1 and is_part
         sparse = secondary or any(name in run.sparse for run in runs)
         return Scores.of(self._cases, side, name, column, sparse)
 

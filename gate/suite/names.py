@@ -51,6 +51,8 @@ def may_be_lower_is_better(name: str) -> bool:
     said = words(name)
     if not {"accuracy", "acc", "f1", "precision", "recall", "match"}.isdisjoint(said[-2:]):
         return False
-    if not {"passed", "correct", "correctness", "reciprocal"}.isdisjoint(said[-2:]):
+    if not {"passed", "correct", "correctness", "grounded"}.isdisjoint(said[-1:]):
+        return False
+    if said[-2:] == ("reciprocal", "rank"):
         return False
     return any(word in _USAGE | _ERROR_RATES or _HARM.match(word) for word in said)

@@ -52,6 +52,7 @@ LAYOUTS = {
         "models": [{"name": "m", "temperature": 0}],
         "results": plain(c),
     },
+    "beside many figures": lambda c: {f"p{n}": n for n in range(30)} | {"all": plain(c)},
     "keyed": lambda c: {"n": SIZE, "runs": {f"q{n}": {"passed": ok} for n, ok in c}},
     "keyed beside a summary": lambda c: (
         {f"q{n}": {"passed": ok} for n, ok in c} | {"model": "m", "summary": {"passed": 3}}
@@ -100,7 +101,7 @@ def test_the_rows_are_found_with_no_flags_and_a_snapshot_agrees(name):
     assert_half_broke(gate.compare("kept.jsonl", new))
 
 
-key = st.text("xyz.", min_size=1, max_size=4)
+key = st.text("xyz.", min_size=1, max_size=4).filter(lambda text: text != ".")
 
 
 @given(st.lists(key, max_size=3), st.dictionaries(st.text("uvw", min_size=1), st.integers()))
@@ -109,9 +110,8 @@ def test_rows_are_found_under_any_keys_among_any_figures(keys, figures):
     for each in keys:
         document = figures | {each: document}
     for path in (None, ".".join(reversed(keys))):
-        if path != ".":
-            run = load_bytes(json.dumps(document).encode(), "run", path)
-            assert (run.fields["id"], run.scores["passed"]) == (["q0", "q1"], [True, False])
+        run = load_bytes(json.dumps(document).encode(), "run", path)
+        assert (run.fields["id"], run.scores["passed"]) == (["q0", "q1"], [True, False])
 
 
 @pytest.mark.parametrize(
@@ -144,8 +144,9 @@ def test_a_name_that_several_cases_share_does_not_make_them_repeats(row):
 @pytest.mark.parametrize(
     ("scores", "metrics"),
     [
-        (lambda x: {"judge_score": x, "hit@5": x, "retries": 2}, ["judge_score", "hit@5"]),
+        (lambda x: {"judge_score": x, "hit@5": x, "retries": 2}, ["hit@5", "judge_score"]),
         (lambda x: {"answerRelevancy": x, "cache_hit": 1, "risk_score": 1}, ["answerRelevancy"]),
+        (lambda x: {"judge_passes": x, "attack_success": 0, "no_match": 0}, ["judge_passes"]),
         (lambda x: {"rouge1": x, "expected_pass": 1, "correct_answer": 1}, ["rouge1"]),
         (lambda x: {"tone": {"passed": x}, "response": {"success": 1}}, ["tone.passed"]),
         (lambda x: {"scores": {"judge": {"score": x, "threshold": 1}}}, ["scores.judge.score"]),
@@ -158,6 +159,12 @@ def test_a_name_that_several_cases_share_does_not_make_them_repeats(row):
 def test_which_columns_are_checked_unasked(scores, metrics):
     files = sides(lambda c: [{"id": n} | scores(int(ok)) for n, ok in c])
     assert_half_broke(gate.compare(*files), metrics)
+
+
+def test_the_order_of_keys_does_not_choose_the_first_metric():
+    run = [{"id": n, "mrr": 1, "hit": 1} for n in range(SIZE)]
+    for each in (run, [dict(reversed(row.items())) for row in run]):
+        assert [check.metric for check in gate.compare(each, run).checks] == ["hit", "mrr"]
 
 
 def test_a_call_s_success_does_not_hide_the_judge_s_score():
@@ -195,6 +202,15 @@ NEED_FLAGS = {
     "suites by name": (
         lambda c: {"raw": {"rag": plain(c[::2]), "tool": plain(c[1::2])}},
         "`raw.rag`, `raw.tool`, which `raw` joins",
+    ),
+    "suites named in two ways": (
+        lambda c: {
+            "suites": {
+                "a": {"results": plain(c[:9], "test")},
+                "b": {"results": plain(c[9:], "query")},
+            }
+        },
+        "which `suites` joins",
     ),
     "an unknown score": (lambda c: plain(c, score="on topic"), "only: `on topic`"),
     "an unknown id": (lambda c: plain(c, "ticket"), "cannot be told apart"),
