@@ -18,6 +18,8 @@ SHARD = "harness.shard"
 POSITION = "harness.position"  # the harness's own numbering, which an inserted case shifts
 LABEL = "harness.label"  # a readable name that need not be unique
 GRADING = "harness.grading"  # the rules that score the case, beside its expected answer
+# Where a harness may shuffle a case's choices: what each of these fields is, whatever their order.
+UNSHUFFLED = {"input": "harness.unshuffled_input", "expected": "harness.unshuffled_expected"}
 CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
 
 PASS_FLAGS = ("pass", "passed", "success", "correct")

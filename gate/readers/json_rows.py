@@ -8,10 +8,10 @@ from shlex import quote
 from typing import Any
 
 from gate.errors import GateError
-from gate.model import names
+from gate.model import vocabulary
 from gate.model.cells import as_score, as_text
-from gate.model.names import IDS, INPUTS, LABELS, among, vocabulary, words
 from gate.model.run import TASK
+from gate.model.vocabulary import IDS, INPUTS, LABELS, among, listing, words
 from gate.text import listed, printable, quoted
 
 Rows = list[dict[str, Any]]
@@ -19,20 +19,20 @@ Rows = list[dict[str, Any]]
 _TOP = "."  # the path of the document itself
 _DEEPEST = 4
 _SAMPLE = 200
-_OF_CASES = vocabulary("case cases test tests question questions query queries task tasks")
-_OF_ROWS = (*_OF_CASES, *vocabulary("results rows records examples samples items details evals"))
-_OF_RUNS = vocabulary("runs trials attempts repeats samples results")
-_SUMMARIES = vocabulary(
+_OF_CASES = listing("case cases test tests question questions query queries task tasks")
+_OF_ROWS = (*_OF_CASES, *listing("results rows records examples samples items details evals"))
+_OF_RUNS = listing("runs trials attempts repeats samples results")
+_SUMMARIES = listing(
     "summary aggregate aggregates aggregated overall average averages avg mean means totals stats"
     " statistics config settings parameters params thresholds usage categories breakdown by per"
 )
-_SELECTIONS = vocabulary(
+_SELECTIONS = listing(
     "failures failed failing errors misses missed wrong incorrect mismatches regressions skipped"
     " worst best top slowest preview"
 )
-_NO_IDS = vocabulary("summary overall average avg mean total totals aggregate meta metadata config")
+_NO_IDS = listing("summary overall average avg mean total totals aggregate meta metadata config")
 # Numbered like cases, as in `top_5` or `epoch_3`.
-_SERIES = vocabulary("k top at epoch step checkpoint fold seed run v version level class")
+_SERIES = listing("k top at epoch step checkpoint fold seed run v version level class")
 
 
 class _Keyed(dict[str, Any]):
@@ -215,7 +215,7 @@ def _joined(groups: list[Any], key: str, keyed: bool = False) -> Rows:
     recur = sum(map(len, each_has)) >= 1.5 * len(set().union(*each_has))
     joined: Rows = []
     for (group, rows), (name, _) in zip(lists, named, strict=True):
-        shared = {mark: group[mark] for mark in among(group, names.REPEATS)}
+        shared = {mark: group[mark] for mark in among(group, vocabulary.REPEATS)}
         titles = among(group, (*LABELS, "suite", "category", "label", "title", "id"))
         if titles and not (recur and shared):
             shared["variant" if recur else TASK] = as_text(group[titles[0]])
@@ -247,7 +247,7 @@ def _is_one_case(document: dict[str, Any]) -> bool:
     lists = [keys for keys, rows in _collections(document, ()) if keys and _are_cases(keys, rows)]
     if _is_scored([document]) or "error" in document:
         lists = [keys for keys in lists if not set(_OF_ROWS).isdisjoint(words(_path(keys)))]
-    return not (lists or any(map(names.is_count, document)) or among(document, _SUMMARIES))
+    return not (lists or any(map(vocabulary.is_count, document)) or among(document, _SUMMARIES))
 
 
 def _are_cases(keys: tuple[str, ...], rows: Rows) -> bool:
@@ -257,7 +257,7 @@ def _are_cases(keys: tuple[str, ...], rows: Rows) -> bool:
     is_keyed = isinstance(rows[0], _Keyed)
     if among(columns, INPUTS) or among(columns, IDS[1:] if is_keyed else IDS):
         return _holds_numbers(rows[:_SAMPLE]) or _is_scored(rows) or last[-1:] == ("results",)
-    if not set(_OF_CASES).isdisjoint(last[-1:]) and not names.is_count(_path(keys[-1:])):
+    if not set(_OF_CASES).isdisjoint(last[-1:]) and not vocabulary.is_count(_path(keys[-1:])):
         if isinstance(rows[0], _Bare):
             return not any(_is_figure(row["id"]) for row in rows[:_SAMPLE])
         return _is_scored(rows) or _holds_numbers(rows[:_SAMPLE])
@@ -266,7 +266,7 @@ def _are_cases(keys: tuple[str, ...], rows: Rows) -> bool:
     if not is_keyed:
         label = next(iter(among(columns, LABELS)), "")
         labels = {as_text(row.get(label)) for row in rows[:_SAMPLE]}
-        if names.sum_up(columns) or names.are_metrics(labels):
+        if vocabulary.sum_up(columns) or vocabulary.are_metrics(labels):
             return label in _OF_CASES
         is_named = last[-1:] in (("results",), ("rows",), ("records",))
         return _is_scored(rows) or (is_named and _holds_numbers(rows[:_SAMPLE]))
@@ -277,16 +277,22 @@ def _are_keyed_by_case(rows: Rows, columns: list[str]) -> bool:
     """Tell ids from the names of metrics, models and categories, whose figures are averages."""
     ids = list(dict.fromkeys(row["id"] for row in rows))
     is_score = isinstance(rows[0], _Bare)
-    if len(ids) < 2 or names.are_metrics(ids) or not (_is_scored(rows) or _holds_numbers(rows)):
+    if (
+        len(ids) < 2
+        or vocabulary.are_metrics(ids)
+        or not (_is_scored(rows) or _holds_numbers(rows))
+    ):
         return False
     stems = {re.sub(r"\d+", " ", each) for each in ids}
     if 2 * len(stems) <= len(ids) and all(re.search(r"\d", each) for each in ids):
         return not any(words(stem)[-1:] and words(stem)[-1] in _SERIES for stem in stems)
     if len(ids) < len(rows):  # a few long lists are variants, whose rows have no names
         return False
-    if any(map(names.is_count, columns)) or (is_score and any(map(_is_figure, ids))):
+    if any(map(vocabulary.is_count, columns)) or (is_score and any(map(_is_figure, ids))):
         return False
-    verdicts = [name for name in columns if names.spelt(name) in (*names.FLAGS, "score", "status")]
+    verdicts = [
+        name for name in columns if vocabulary.spelt(name) in (*vocabulary.FLAGS, "score", "status")
+    ]
     for name in verdicts:
         cells = [row[name] for row in rows if row.get(name) is not None]
         are_flags = all(as_score(cell) in (0, 1) for cell in cells)
@@ -307,7 +313,7 @@ def _is_selection(document: dict[str, Any], keys: tuple[str, ...], size: int) ->
         *(each for each in islice(document.values(), _SAMPLE) if isinstance(each, dict)),
     ]
     members = (member for each in around for member in islice(each.items(), _SAMPLE))
-    counts = [v for k, v in members if names.is_count(k) or k == "total"]
+    counts = [v for k, v in members if vocabulary.is_count(k) or k == "total"]
     return bool(counts) and all(isinstance(count, int) and count > size for count in counts)
 
 
@@ -317,7 +323,7 @@ def _is_summary(keys: tuple[str, ...]) -> bool:
 
 def _is_figure(name: str) -> bool:
     counters = ("total", "failed", "errors", "skipped", "loss", "latency", "cost", "tokens")
-    return names.are_metrics([name]) or names.spelt(name).rpartition("_")[2] in counters
+    return vocabulary.are_metrics([name]) or vocabulary.spelt(name).rpartition("_")[2] in counters
 
 
 def _is_rows(value: Any) -> bool:
@@ -337,8 +343,8 @@ def _has_score(row: dict[str, Any], prefix: str) -> bool:
     return any(
         prefix.count(".") < 2 and _has_score(cell, f"{prefix}{key}.")
         if isinstance(cell, dict)
-        else (isinstance(cell, str) and cell.strip().lower() in names.VERDICTS)
-        or (names.is_quality(prefix + key) and as_score(cell) is not None)
+        else (isinstance(cell, str) and cell.strip().lower() in vocabulary.VERDICTS)
+        or (vocabulary.is_quality(prefix + key) and as_score(cell) is not None)
         or (key == "scores" and _is_rows(cell))
         for key, cell in row.items()
     )
@@ -347,7 +353,7 @@ def _has_score(row: dict[str, Any], prefix: str) -> bool:
 def _holds_numbers(value: Any, depth: int = _DEEPEST) -> bool:
     """Look for a number that is not just a case's own."""
     if isinstance(value, dict):
-        value = [cell for key, cell in value.items() if names.spelt(key) not in IDS]
+        value = [cell for key, cell in value.items() if vocabulary.spelt(key) not in IDS]
     if isinstance(value, list):
         return depth > 0 and any(_holds_numbers(each, depth - 1) for each in value[:_SAMPLE])
     return isinstance(value, int | float)

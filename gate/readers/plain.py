@@ -6,11 +6,12 @@ from itertools import islice
 from typing import Any
 
 from gate.errors import GateError
-from gate.model import Column, names
+from gate.model import Column, vocabulary
 from gate.model.cells import as_score, as_text, as_texts
-from gate.model.names import among, tells_apart
 from gate.model.result import Provenance
 from gate.model.run import GRADING, PASS_FLAGS, Run
+from gate.model.vocabulary import among, tells_apart
+from gate.readers import long_tables
 from gate.readers.rows import summarise
 from gate.readers.table import Table, columns_of
 from gate.text import quoted
@@ -42,6 +43,10 @@ def read(table: Table) -> Run:
     fields = _named_columns(table)
     spent = _adapt_to_tool(fields, table.name)
     _name_cases(fields)
+    place, size = table.place, table.size
+    if among(fields, long_tables.MARKS) and (wide := long_tables.widened(fields)):
+        fields, firsts = wide
+        place, size = lambda row: table.place(firsts[row]), len(firsts)
     spent |= _add_pass_flag(fields)
     scores = {n: column for n, column in fields.items() if n not in spent and _is_metric(n, fields)}
     scores |= _shares(scores)
@@ -56,10 +61,10 @@ def read(table: Table) -> Run:
     }
     return Run(
         provenance=Provenance(table.name, "plain", *origin.values()),
-        size=table.size,
+        size=size,
         fields=fields,
         scores=scores,
-        place=table.place,
+        place=place,
     )
 
 
@@ -133,16 +138,18 @@ def _name_cases(fields: dict[str, Column]) -> None:
         flat = [name for name in fields if "." not in name and f"{name}.id" not in fields]
         return among(flat, wanted) or among((name for name in fields if "." in name), nested)
 
-    for name in spelling(names.INPUTS)[:1]:
+    for name in spelling(vocabulary.INPUTS)[:1]:
         fields.setdefault("input", fields[name])
     if "id" in fields:
         return
-    ids = spelling(names.IDS)
-    labels = [] if "input" in fields else spelling(names.LABELS)
+    ids = spelling(vocabulary.IDS)
+    labels = [] if "input" in fields else spelling(vocabulary.LABELS)
     if "case_id" in fields:
         fields["id"] = fields["case_id"]
     elif ids or labels:
-        others = [fields[name] for name in ids + labels if names.spelt(name) not in names.VAGUE]
+        others = [
+            fields[name] for name in ids + labels if vocabulary.spelt(name) not in vocabulary.VAGUE
+        ]
         for name in ids or labels:
             if _is_id(name, fields, not ids) and _determines(fields[name], others):
                 fields["id"] = fields[name]
@@ -157,8 +164,8 @@ def _is_id(name: str, fields: Mapping[str, Column], is_label: bool) -> bool:
     values = set(as_texts(fields[name]))
     if "" in values:
         return False
-    if is_label and names.spelt(name) != "case":
-        is_averages = names.sum_up(fields) or names.are_metrics(values)
+    if is_label and vocabulary.spelt(name) != "case":
+        is_averages = vocabulary.sum_up(fields) or vocabulary.are_metrics(values)
         return not is_averages and tells_apart(fields[name], fields)
     return len(values) > 1 or tells_apart(fields[name], fields)
 
@@ -172,12 +179,12 @@ def _determines(column: Column, others: list[Column]) -> bool:
 
 def _add_pass_flag(fields: dict[str, Column]) -> set[str]:
     """Where the only verdict is a word, as in `"status": "passed"`, it serves as `pass`."""
-    if among(fields, names.OVERALL):
+    if among(fields, vocabulary.OVERALL):
         return set()
     for name in among(fields, ("verdict", "result", "outcome", "grade", "status")):
         texts = [text.lower() for text in as_texts(fields[name])]
         used = set(texts).difference(_NO_VERDICT)
-        if used and used <= set(names.VERDICTS):
+        if used and used <= set(vocabulary.VERDICTS):
             fields["pass"] = [text if text in used else math.nan for text in texts]
             return {name}
     return set()
@@ -186,13 +193,13 @@ def _add_pass_flag(fields: dict[str, Column]) -> set[str]:
 def _shares(scores: Mapping[str, Column]) -> dict[str, Column]:
     """Return `passed/total` where `passed` counts a case's checks."""
     totals = {
-        frozenset(names.words(name)) - {"total"}: name
+        frozenset(vocabulary.words(name)) - {"total"}: name
         for name in scores
-        if "total" in names.words(name)
+        if "total" in vocabulary.words(name)
     }
     found: dict[str, Column] = {}
     for name in scores if totals else ():
-        said = frozenset(names.words(name))
+        said = frozenset(vocabulary.words(name))
         total = totals.get(said - {"passed", "correct", "num", "n", "count"})
         if total and said & {"passed", "correct"} and _are_counts(scores[name], scores[total]):
             pairs = zip(map(as_score, scores[name]), map(as_score, scores[total]), strict=True)

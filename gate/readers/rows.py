@@ -9,7 +9,7 @@ from msgspec import Struct
 from gate.model import Column
 from gate.model.cells import as_text, normalised
 from gate.model.result import Note, Provenance
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, TASK, USAGE, Run
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, TASK, UNSHUFFLED, USAGE, Run
 from gate.readers.table import columns_of
 
 _ID_KEYS = ("id", "case_id", "caseId", "test_id", "testId", "sample_id", "question_id")
@@ -25,6 +25,8 @@ class Row(Struct, kw_only=True):
     task: str | None = None
     input: Any = None  # the case, not the rendered prompt
     expected: Any = None
+    unshuffled_input: Any = None
+    unshuffled_expected: Any = None
     # Whatever decides the score, beside the answer: scorers, thresholds, options. Any change to
     # it counts as an edit, so it must hold nothing that varies from run to run, and no secret.
     grading: Any = None
@@ -47,6 +49,7 @@ _FIELD_NAMES = {
     "task": TASK,
     "cached": CACHED,
     "grading": GRADING,
+    **{f"unshuffled_{name}": field for name, field in UNSHUFFLED.items()},
 }
 
 

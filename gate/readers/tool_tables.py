@@ -8,8 +8,8 @@ import math
 from gate.errors import GateError
 from gate.model import Column
 from gate.model.cells import as_text, as_texts
-from gate.model.names import is_quality
 from gate.model.run import GRADING
+from gate.model.vocabulary import is_quality
 
 Fields = dict[str, Column]
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Floats, Ints
 from gate.model.cells import as_flags, as_texts
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, Run, find_name
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run, find_name
 from gate.settings.policy import Policy
 from gate.suite import Suite
 from gate.suite.identity import match_cases
@@ -137,7 +137,8 @@ def _rows_of_cases(request: Request, answers: Run, policy: Policy) -> dict[int, 
 
 
 def _texts(run: Run) -> dict[str, Column]:
-    return {name: run.fields[name] for name in ("input", "expected", GRADING) if name in run.fields}
+    names = "input", "expected", GRADING, *UNSHUFFLED.values()
+    return {name: run.fields[name] for name in names if name in run.fields}
 
 
 def _scores_of(answers: Run, metric: Metric) -> Floats:

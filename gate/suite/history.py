@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from gate.errors import GateError
 from gate.model import Floats, Ints, Mask
+from gate.model.cells import as_flags
 from gate.model.history import RUNS_OF_CASES, RUNS_OF_LEVELS, History, Level, Origin, Track
 from gate.model.result import Runs
-from gate.model.run import Run, find_name
+from gate.model.run import CACHED, Run, find_name
 from gate.settings.policy import Policy
 from gate.stats.shifts import Shifts, find_shifts
 from gate.stats.single import RunMean
@@ -141,7 +142,8 @@ class _Table:
             return None
         return scores
 
-    def track(self, runs: int, groups: Ints | None) -> Track:
+    def track(self, runs: int, groups: Ints | None, cached: list[Mask]) -> Track:
+        """Take, for each run, the cases whose answers were copies of the run before."""
         fresh = len(self.repeats) - bool(self.stored)
         levels, latest = list(self.stored), np.full(len(self.unchanged), np.nan)
         for index, column in reversed(list(enumerate(self.columns))):
@@ -151,7 +153,7 @@ class _Table:
             latest = np.where(np.isnan(column), latest, column)
         earlier = np.full((len(latest), min(runs, RUNS_OF_CASES) - 1), np.nan)
         for index, column in enumerate(self.columns[1 : earlier.shape[1] + 1]):
-            earlier[:, index] = column
+            earlier[:, index] = np.where(cached[index] if cached[index:] else False, np.nan, column)
         return Track((*levels, *[None] * runs)[:runs], earlier)
 
     def _level(
@@ -188,16 +190,27 @@ def remembered(run: Run, earlier: Sequence[Run], policy: Policy, origin: Origin)
     suite = resolve([run], policy, judging=False)
     rows, origins = suite.cases.row_of_case[0], [origin]
     tables = [_Table(metric) for metric in suite.metrics]
+    cached = [_cached(suite.cases, 0)]
     for count, older in enumerate(earlier, 1):
         cases, oldest = match_cases([run, older], policy), count == len(earlier)
         ours = cases.case_of_row[0][rows]
         for table in tables:
             table.add(cases, ours, _unchanged(cases, policy)[ours], oldest)
+        cached.append(_cached(cases, 1)[ours])
         own = older.history.origins if older.history else [Origin(file=PurePath(older.source).name)]
         origins += own if oldest else own[:1]
     del origins[RUNS_OF_LEVELS:]
-    tracks = {table.metric.name: table.track(len(origins), suite.clusters) for table in tables}
+    tracks = {
+        table.metric.name: table.track(len(origins), suite.clusters, cached) for table in tables
+    }
     return replace(run, history=History(tuple(origins), rows, tracks))
+
+
+def _cached(cases: Cases, side: int) -> Mask:
+    run = cases.runs[side]
+    fresh = ~as_flags(run.fields.get(CACHED), run.size)
+    cached: Mask = np.bincount(cases.case_of_row[side], fresh, cases.count) == 0
+    return cached & cases.present(side)
 
 
 def _unchanged(cases: Cases, policy: Policy) -> Mask:

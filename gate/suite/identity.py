@@ -11,9 +11,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from gate.errors import GateError
-from gate.model import Column, Ints, Mask, names
+from gate.model import Column, Ints, Mask, vocabulary
 from gate.model.cells import as_text, as_texts, fingerprint
-from gate.model.run import GRADING, LABEL, POSITION, TASK, Run
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
 from gate.text import listed, one_line, printable, quoted
@@ -24,6 +24,9 @@ _PRODUCED |= {"reason", "reasoning", "timestamp", "time", "ms", "latency", "toke
 
 
 def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
+    shown = runs
+    if all(run.fields.keys() >= set(UNSHUFFLED.values()) for run in runs):
+        runs = list(map(_unshuffled, runs))
     if policy.unpaired and len(runs) > 1:
         apart = [_identify([run], policy).keys[0] for run in runs]
         keys = [[f"{side + 1}:{key}" for key in each] for side, each in enumerate(apart)]
@@ -43,7 +46,16 @@ def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
         (inputs & (not policy.accept_input_change)) | (answers & (not policy.accept_judge_change))
         for inputs, answers in zip(*edits.values(), strict=True)
     ]
-    return replace(cases, edits=edits, changed=changed)
+    return replace(cases, runs=shown, edits=edits, changed=changed)
+
+
+def _unshuffled(run: Run) -> Run:
+    """Return a run whose inputs and answers do not depend on the order of their choices."""
+    fields = dict(run.fields)
+    for name, other in UNSHUFFLED.items():
+        cells = zip(run.fields[other], fields.get(name) or [None] * run.size, strict=True)
+        fields[name] = [own if cell is None else cell for cell, own in cells]
+    return replace(run, fields=fields)
 
 
 def _identify(runs: Sequence[Run], policy: Policy) -> Cases:
@@ -79,9 +91,9 @@ def refuse_averages(run: Run, policy: Policy) -> None:
         return
     texts = {name: as_texts(run.fields[name]) for name in run.fields if name not in run.scores}
     keys = {name: each for name, each in texts.items() if len(set(each)) == run.size}
-    of_metrics = any(map(names.are_metrics, keys.values()))
-    of_groups = names.among(keys, ("model", "category", "method", "system", "config", "split"))
-    if of_metrics or of_groups or run.size == 1 or (keys and names.sum_up(run.fields)):
+    of_metrics = any(map(vocabulary.are_metrics, keys.values()))
+    of_groups = vocabulary.among(keys, ("model", "category", "method", "system", "config", "split"))
+    if of_metrics or of_groups or run.size == 1 or (keys and vocabulary.sum_up(run.fields)):
         fix = "have the eval write a row for each case, with an id"
         if not of_metrics and run.size > 1 and (flags := id_flag([run], policy)):
             fix += f"; or, if each row is a case, add {flags}"
@@ -92,7 +104,7 @@ def refuse_averages(run: Run, policy: Policy) -> None:
 
 def ask_for_id(run: Run) -> str:
     fields = [name for name in run.fields if name not in run.scores or _may_name_cases(run, name)]
-    hidden = ("output", "error", "skipped", "trial", GRADING)
+    hidden = ("output", "error", "skipped", "trial", GRADING, CACHED, *UNSHUFFLED.values())
     choices = listed(name.removeprefix("harness.") for name in fields if name not in hidden)
     return "set id to the field that names a case" + (f", from {choices}" if choices else "")
 
@@ -115,12 +127,12 @@ def id_flag(runs: Sequence[Run], policy: Policy, needed: bool = False) -> str:
 
 
 def _may_name_cases(run: Run, name: str) -> bool:
-    if name.startswith("harness.") or not _PRODUCED.isdisjoint(names.words(name)):
+    if name.startswith("harness.") or not _PRODUCED.isdisjoint(vocabulary.words(name)):
         return False
     is_whole = name not in run.scores or all(map(str.isdecimal, as_texts(run.fields[name])))
-    if not is_whole or names.is_quality(name):
+    if not is_whole or vocabulary.is_quality(name):
         return False
-    return names.tells_apart(run.fields[name], run.fields)
+    return vocabulary.tells_apart(run.fields[name], run.fields)
 
 
 def flag(setting: str, value: str) -> str:
@@ -224,7 +236,10 @@ def _edits_to(cases: Cases, field: str, varies: bool) -> list[Mask]:
                     set(zip(cases.case_of_row[index].tolist(), map(fingerprint, each), strict=True))
                     for index, each in ((0, first), (side, column))
                 )
-                found[side][[case for case, text in after - before if text and both[case]]] = True
+                known = {case for case, text in before if text and both[case]}
+                found[side][[case for case, text in after - before if text and case in known]] = (
+                    True
+                )
             else:
                 found[side][both] = _unequal(first, rows[0][both], column, rows[side][both])
     return found

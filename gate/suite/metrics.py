@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from gate.errors import GateError, unknown_name
 from gate.model.cells import as_flags, as_score, as_text
-from gate.model.names import IDS, INPUTS, LABELS, OVERALL, REPEATS, among, is_quality
 from gate.model.run import SLICE_FIELDS, Run, find_name
+from gate.model.vocabulary import IDS, INPUTS, LABELS, OVERALL, REPEATS, among, is_quality
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite import names
 from gate.suite.cases import Cases

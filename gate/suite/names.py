@@ -2,9 +2,9 @@
 
 import re
 
-from gate.model.names import FLAGS as FLAGS
-from gate.model.names import spelt, words
 from gate.model.run import PASS_FLAGS
+from gate.model.vocabulary import FLAGS as FLAGS
+from gate.model.vocabulary import spelt, words
 
 # A file with no harness is always judged on these columns, in this order.
 QUALITY = (

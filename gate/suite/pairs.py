@@ -57,7 +57,7 @@ class Pairs:
         self.in_scope = self.whole_scope if within is None else self.whole_scope & within
         self.changed = self.cases.changed[side]
         regraded = self.changed & ~self.cases.edits["input"][side]
-        if (regraded | ~self.cases.in_every_run).all():
+        if (regraded | ~(self.baseline.scored & self.candidate.scored)).all():
             # Nothing would be left to show. A doubt keeps these figures from passing.
             self.changed = self.changed & ~regraded
         self.usable = self.in_scope & self.candidate.scored & ~self.changed

@@ -277,3 +277,15 @@ def test_a_plan_from_history_agrees_with_the_gate():
     odds = next(each for each in check.rechecks if each.drop == 0.05)
     assert [odds.one_run, odds.rechecked] == approx(np.mean(blocked, axis=0), abs=0.12)
     assert "With rechecks" in gate.render(plan)
+
+
+def test_a_cached_answer_is_one_run_however_often_it_is_stored():
+    def run(cached):
+        return rows([1] * 20, **{"harness.cached": lambda case: cached and case == 0})
+
+    runs, candidate = [run(False), run(False), run(True), run(True)], rows([0] * 20)
+    for found in (
+        remembered(stored(runs), candidate),
+        remembered(runs[-1], candidate, history=runs[-2::-1]),
+    ):
+        assert (len(found["c0"]), len(found["c1"])) == (2, 4)

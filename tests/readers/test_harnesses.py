@@ -64,8 +64,11 @@ def test_a_snapshot_gives_the_same_verdict(sides, expected):
 
     gate.snapshot(sides[0], "old.jsonl")
     assert outcome("old.jsonl", sides[1]) == outcome(*sides)
-    if "unfinished" in outcome(*sides)[1]:
-        with pytest.raises(gate.GateError, match="did not finish"):
+    summary = gate.summary(sides[1])
+    if (summary.notes[:1] and summary.notes[0].code == "unfinished") or any(
+        9 * each.lost > each.n for each in summary.scores
+    ):
+        with pytest.raises(gate.GateError, match="must be whole"):
             gate.snapshot(sides[1], "new.jsonl")
     else:
         gate.snapshot(sides[1], "new.jsonl")

@@ -422,3 +422,24 @@ def test_an_evalplus_sample_must_pass_both_sets_of_tests():
     }
     score = gate.summary(save({"date": "today", "hash": "abc", "eval": tasks})).scores[0]
     assert (score.metric, score.n, score.mean) == ("pass", 2, approx(1 / 3))
+
+
+def test_a_row_for_each_case_and_metric_is_not_pooled():
+    def run(broken):
+        return [
+            {"id": case, "metric": name, "score": score}
+            for _ in range(2)
+            for case in range(40)
+            for name, score in (("accuracy", int(case >= broken)), ("fluency", 3 + broken % 3))
+        ]
+
+    checks = {check.metric: check for check in gate.compare(run(0), run(10)).checks}
+    accuracy = checks["scores.accuracy"]
+    assert (accuracy.verdict, accuracy.difference, accuracy.runs_per_case) == (
+        "fail",
+        -0.25,
+        (2, 2),
+    )
+    assert checks["scores.fluency"].difference == 1
+    one_each = [{"id": case, "metric": f"m{case % 2}", "score": 1} for case in range(9)]
+    assert gate.summary(one_each).scores[0].n == 9

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gate
 from gate.model.run import CACHED
 from gate.readers import load_bytes, load_run
-from tests.helpers import codes
+from tests.helpers import codes, write
 
 RIGHT, WRONG, ERROR = (
     {"scores": {"s": {"value": "C"}}},
@@ -180,3 +180,13 @@ def test_a_cached_answer_is_marked_and_has_no_latency():
     events = [[hit, scoring], [scoring, hit], [hit | {"cache": "write"}]]
     run = load_run(log("a.json", [RIGHT | {"events": each, "total_time": 2} for each in events]))
     assert (run.fields[CACHED], run.scores["latency"]) == ([True, None, None], [None, 2, 2])
+
+
+def test_a_first_release_snapshot_of_choices_still_pairs():
+    samples = [{"choices": ["no", "yes", "maybe"], "target": "B", **RIGHT}] * 9
+    Path("new.json").write_text(text_of(samples), "utf-8")
+    header = {"paired-gate-snapshot": 1, "format": "Inspect", "metrics": {"s": "s"}}
+    lines = [
+        {"id": f"q{n}", "input": f"Q{n}\nno\nyes\nmaybe", "expected": "B", "s": 1} for n in range(9)
+    ]
+    assert gate.compare(write("old.jsonl", [header, *lines]), "new.json").checks[0].n == 9

@@ -77,7 +77,7 @@ BAD = [
     ("id,score,Score\nb,1,0", "two columns are named `score`"),
     ("id,trial,score\nb,1,1\nb,1,0", "run:3: `b` has trial `1` twice"),
     ("id,input,score\nb,x,1\nb,y,0", "run:3: the id `b` already stands for another input"),
-    ("name,score\nb,1", "cannot be told apart; set id .* `name`"),
+    ("ticket,score\nb,1\nc,0", "cannot be told apart; set id .* `ticket`"),
     ("// results\n" + LINES, "run:1: has a comment"),
     ("id,score\n", "holds no results"),
     (CSV.encode("cp1252"), "not UTF-8"),

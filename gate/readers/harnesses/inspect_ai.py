@@ -232,7 +232,6 @@ def _row(
     usage = sample.model_usage.values()
     costs = [each.total_cost for each in usage if each.total_cost is not None]
     error = sample.error or (sample.invalidation and "the sample was invalidated") or None
-    choices, expected = _unshuffled(sample.choices or [], sample.target)
     question = sample.input if isinstance(sample.input, str) else _conversation(sample.input)
     row = Row(
         scores=scores,
@@ -240,8 +239,8 @@ def _row(
         position=sample.id,
         task=task,
         trial=sample.epoch,
-        input="\n".join([question, *choices]),
-        expected=expected,
+        input="\n".join([question, *(sample.choices or ())]),
+        expected=sample.target,
         grading=grading,
         output=_content(sample.output.choices[0].message) if sample.output.choices else None,
         error=(error.get("message") or "error") if isinstance(error, dict) else error,
@@ -249,6 +248,9 @@ def _row(
         metadata=sample.metadata,
         cached=_is_cached(sample.events) or None,
     )
+    if sample.choices:
+        choices, row.unshuffled_expected = _unshuffled(sample.choices, sample.target)
+        row.unshuffled_input = "\n".join([question, *choices])
     if not row.cached:
         row.cost, row.latency = sum(costs) if costs else None, sample.total_time
         row.tokens = sum(each.total_tokens for each in usage) if usage else None
@@ -260,8 +262,6 @@ def _unshuffled(choices: list[str], target: Any) -> tuple[list[str], Any]:
 
     `shuffle_choices` moves both the choices and the target's letter, and leaves no mark in the log.
     """
-    if not choices:
-        return choices, target
     by_letter = {chr(65 + n) if n < 26 else str(n - 25): text for n, text in enumerate(choices)}
     letters = [str(each).upper() for each in (target if isinstance(target, list) else [target])]
     if not letters or not by_letter.keys() >= set(letters):

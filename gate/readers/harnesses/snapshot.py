@@ -14,7 +14,17 @@ from gate.model import Column
 from gate.model.cells import as_flags, as_text, as_texts, fingerprint
 from gate.model.history import History, Level, Origin
 from gate.model.result import Note, Provenance
-from gate.model.run import GRADING, LABEL, PASS_FLAGS, POSITION, SHARD, TASK, Run, find_name
+from gate.model.run import (
+    GRADING,
+    LABEL,
+    PASS_FLAGS,
+    POSITION,
+    SHARD,
+    TASK,
+    UNSHUFFLED,
+    Run,
+    find_name,
+)
 from gate.readers.history_cells import cells_of, rounded, track_of
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.source import Source
@@ -174,7 +184,7 @@ def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, C
     kept = {name: fields[name] for name in _SORTED_BY if name in fields}
     if LABEL in fields:
         kept[LABEL] = [None if cell is None else one_line(as_text(cell)) for cell in fields[LABEL]]
-    for name in ("input", "expected"):
+    for name in ("input", "expected", *UNSHUFFLED.values()):
         if name in fields:
             kept[name] = [fingerprint(cell) or None for cell in fields[name]]
     if GRADING in fields:

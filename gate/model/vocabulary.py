@@ -9,51 +9,51 @@ from gate.model.cells import as_texts
 from gate.model.run import PASS_FLAGS
 
 
-def vocabulary(text: str) -> tuple[str, ...]:
+def listing(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-IDS = vocabulary(
+IDS = listing(
     "id case_id test_case_id question_id example_id instance_id query_id test_id task_id"
     " problem_id scenario_id eval_id item_id qid case_name test_name"
 )
 # These may as well name a group of cases, so they count only where they tell the rows apart.
-LABELS = vocabulary("case test_case name scenario test task task_name sample_id file filename")
-VAGUE = vocabulary("task task_name sample_id file filename")  # and these may vary within a case
-INPUTS = vocabulary("input question query user_input user_query")
-REPEATS = vocabulary("trial run repeat rep iteration attempt epoch seed run_index variant model")
+LABELS = listing("case test_case name scenario test task task_name sample_id file filename")
+VAGUE = listing("task task_name sample_id file filename")  # and these may vary within a case
+INPUTS = listing("input question query user_input user_query")
+REPEATS = listing("trial run repeat rep iteration attempt epoch seed run_index variant model")
 
 FLAGS = (*PASS_FLAGS, "is_correct", "resolved")
 # A script's verdict on the whole case. `success` may only say that the call went through.
 OVERALL = {*FLAGS, "score", "reward"} - {"success"}
-VERDICTS = vocabulary("pass passed fail failed correct incorrect")
+VERDICTS = listing("pass passed fail failed correct incorrect")
 
-_QUALITIES = vocabulary(
+_QUALITIES = listing(
     "pass passed passes correct correctness correctly resolved solved ok accuracy accurate acc"
     " match matches matched em f1 precision recall hit mrr rr ndcg bleu rouge rougel rougelsum"
     " meteor chrf bertscore faithfulness faithful groundedness grounded relevance relevancy"
     " completeness coherence fluency coverage similarity quality reward success"
 )
 # What may follow such a word, as in `hit_at_5`, `rouge_l` or `recall_pct`.
-_ENDINGS = vocabulary("score rate ratio pct percent avg mean value rating at k l top")
+_ENDINGS = listing("score rate ratio pct percent avg mean value rating at k l top")
 # A bare "score" says nothing of its direction: `fraud_score` is no quality. These ones are.
-_SCORED_BY = vocabulary(
+_SCORED_BY = listing(
     "judge llm overall final total avg average mean weighted composite combined eval answer"
     " keyword rubric semantic bert grader normalized task case"
 )
 # Settings, counters, the dataset's labels, what the system said about itself, and words that
 # turn the sense round.
-_NO_RESULT = vocabulary(
+_NO_RESULT = listing(
     "expected expect should gold reference threshold thresholds min max weight weights num n count"
     " id index cache cached confidence rerank best baseline previous prev delta std"
     " config params args usage meta metadata info"
     " no not non false forbidden banned blocked limit attack injection exploit"
 )
-_NO_RESULTS_INSIDE = vocabulary(
+_NO_RESULTS_INSIDE = listing(
     "response request input inputs output outputs actual got prediction predicted doc chunk source"
     " context top calls results"
 )
-_SCORE_HOLDERS = vocabulary("scores score feedback grades ratings")
+_SCORE_HOLDERS = listing("scores score feedback grades ratings")
 
 _CASES = r"(case|question|quer|example|sample|item|task|test|instance|prompt)(s|y|ies)?"
 _COUNT = re.compile(rf"n|support|count|(n|num|number_of|total)_{_CASES}|{_CASES}_(count|total)")

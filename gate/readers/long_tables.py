@@ -1,0 +1,49 @@
+"""Tables with a row for each case and metric, turned into ones with a column for each metric."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from gate.model import Column
+from gate.model.cells import as_flags, as_texts
+from gate.model.vocabulary import REPEATS, among
+
+MARKS = ("metric", "metric_name", "scorer", "evaluator")
+_VALUES = ("score", "value", "pass", "passed", "success", "result")
+_MOST_METRICS = 200
+
+
+def widened(fields: dict[str, Column]) -> tuple[dict[str, Column], list[int]] | None:
+    """Return the wide table and the first old row of each new one, if cases recur by metric."""
+    mark, values = among(fields, MARKS)[0], among(fields, _VALUES)
+    naming = [name for name in ("id", "input") if name in fields][:1]
+    metrics = as_texts(fields[mark])
+    if not (values and naming and all(metrics) and 1 < len(set(metrics)) <= _MOST_METRICS):
+        return None
+    runs = list(
+        zip(*(as_texts(fields[n]) for n in (*naming, *among(fields, REPEATS))), strict=True)
+    )
+    if len(set(zip(runs, metrics, strict=True))) == len(set(runs)):
+        return None  # each case has one metric, which only says how it is graded
+    seen: Counter[tuple[Any, str]] = Counter()
+    line_of: dict[tuple[Any, int], int] = {}
+    lines: list[int] = []
+    firsts: list[int] = []
+    for row, key in enumerate(zip(runs, metrics, strict=True)):
+        seen[key] += 1  # the same metric again is a further run
+        lines.append(line_of.setdefault((key[0], seen[key]), len(line_of)))
+        firsts += [row] * (lines[-1] == len(firsts))
+    dropped = {mark, *values, "error"}
+    wide: dict[str, Any] = {
+        name: [column[row] for row in firsts]
+        for name, column in fields.items()
+        if name not in dropped
+    }
+    errors = as_flags(fields.get("error"), len(metrics))
+    for value in values:
+        for row, (metric, cell) in enumerate(zip(metrics, fields[value], strict=True)):
+            name = f"scores.{metric}" if value == values[0] else f"{metric}.{value}"
+            if name not in wide:
+                wide[name] = [None] * len(firsts)
+            wide[name][lines[row]] = math.nan if errors[row] or cell in (None, "") else cell
+    return wide, firsts
