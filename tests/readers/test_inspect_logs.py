@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gate
-from gate.model.run import CACHED
+from gate.model.run import CACHED, UNSHUFFLED
 from gate.readers import load_bytes, load_run
 from tests.helpers import codes, write
 
@@ -130,7 +130,7 @@ def test_no_order_of_choices_changes_a_case(choices, data):
         target = [letters[order.index(each)] for each in right]
         sample = {"choices": [choices[each] for each in order], "target": target}
         fields = load_bytes(text_of([RIGHT | sample]).encode(), "log").fields
-        return fields["input"], fields["expected"]
+        return [fields[name] for name in UNSHUFFLED.values()]
 
     assert case(list(places)) == case(data.draw(st.permutations(places)))
 
