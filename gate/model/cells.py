@@ -16,15 +16,16 @@ from gate.text import one_line
 LARGEST_SCORE = 1e100  # squares of anything larger overflow
 FINGERPRINT_LENGTH = 200
 
+_EMPTY = {"", "na", "n/a", "#n/a", "<na>"}  # as R, pandas, spreadsheets and people write it
 _WORDS = {
     **dict.fromkeys(["true", "pass", "passed", "yes", "y", "correct", "success"], 1.0),
     **dict.fromkeys(["false", "fail", "failed", "no", "n", "incorrect", "failure"], 0.0),
     # Spreadsheets translate their booleans.
     **dict.fromkeys(["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], 1.0),
     **dict.fromkeys(["falsch", "faux", "falso", "onwaar"], 0.0),
-    **dict.fromkeys(["", "null", "none", "nan", "na", "<na>", "error", "skipped"], math.nan),
+    **dict.fromkeys([*_EMPTY, "null", "none", "nan", "error", "skipped"], math.nan),
 }
-_UNSET = {"", "null", "none", "nan", "na", "<na>", "n/a", "-", "0.0", "0", "[]", "{}"}
+_UNSET = {*_EMPTY, "null", "none", "nan", "-", "0.0", "0", "[]", "{}"}
 _UNSET |= {word for word, score in _WORDS.items() if score == 0 and not word.startswith("fail")}
 
 

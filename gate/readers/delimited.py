@@ -1,94 +1,97 @@
 """Named columns out of CSV and TSV, as scripts write them and as spreadsheets save them."""
 
 import csv
-import io
+import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import IO, TYPE_CHECKING
 
 from gate.errors import GateError
 from gate.model import Column
-from gate.model.run import PASS_FLAGS
+from gate.readers import misreads
+from gate.readers.header import find_header
 from gate.readers.source import LARGEST_FILE, Source
 from gate.readers.table import Table, extended
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-_HEADER_WORDS = {"id", "score", "input", "output", "status", "user_input", "trace_id", *PASS_FLAGS}
-_TOTALS = {"total", "totals", "grand total", "subtotal", "average", "avg", "mean", "sum", "overall"}
 _BATCH = 500
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
+
+class _QuotingError(GateError):
+    """The file's quotes do not follow CSV's rules."""
 
 
 def delimited_table(source: Source) -> Table:
     csv.field_size_limit(LARGEST_FILE - 1)
-    separator, header = _find_header(source)
+    separator, header = find_header(source)
+    try:
+        table = _table(source, separator, header, quoting=True)
+    except _QuotingError:
+        if separator != "\t":
+            raise
+        table = _table(source, separator, header, quoting=False)  # as TSV is often written
+    misreads.refuse_totals(table)
+    return misreads.with_plain_thousands(table, separator)
 
-    def rows_of(stream: IO[str]) -> "Reader":
-        reader = _reader(stream, separator, strict=True)
+
+def _table(source: Source, separator: str, header: list[str], quoting: bool) -> Table:
+    def rows_of(stream: IO[str]) -> tuple["Reader", Iterator[list[str]]]:
+        reader = csv.reader(
+            stream,
+            delimiter=separator,
+            skipinitialspace=True,
+            strict=True,
+            quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+        )
+        rows = reader if quoting else (list(map(_unquoted, row)) for row in reader)
         try:
-            next((row for row in reader if row == header), None)
+            next((row for row in rows if row == header), None)
         except csv.Error as error:
             raise _damaged(source, reader.line_num, error) from None
-        return reader
-
-    def numbered() -> Iterator[tuple[int, list[str]]]:
-        with source.text() as stream:
-            reader = rows_of(stream)
-            for row in reader:
-                if _holds_data(row, header):
-                    yield reader.line_num, row
+        return reader, rows
 
     def place(row: int) -> str:
-        return f"{source.name}:{next(islice(numbered(), row, None))[0]}"
+        with source.text() as stream:
+            reader, rows = rows_of(stream)
+            next(islice((each for each in rows if _holds_data(each, header)), row, None))
+            return f"{source.name}:{reader.line_num}"
 
     width = len(header)
     columns: list[Column] = [[] for _ in header]
+    short: dict[int, int] = {}
     # Scores take an eighth of the memory as numbers. With other separators 1.234 may be 1,234.
     packed = header.index("score", 1) if separator == "," and "score" in header[1:] else None
     with source.text() as stream:
-        reader = rows_of(stream)
+        reader, remaining = rows_of(stream)
+        line = reader.line_num
         try:
-            while rows := list(islice(reader, _BATCH)):
+            while rows := list(islice(remaining, _BATCH)):
+                if reader.line_num - line > len(rows):
+                    _refuse_stray_quotes(rows, separator, width, source.name, line)
+                line = reader.line_num
                 cells = list(chain.from_iterable(rows))
                 first = cells[::width]
                 tidy = set(map(len, rows)) == {width} and "" not in first and header[0] not in first
                 if not tidy:
-                    cells = _tidied(rows, header, lambda row: place(len(columns[0]) + row))
+                    cells = _tidied(rows, header, len(columns[0]), short, place)
                 for index, column in enumerate(columns):
                     more = cells[index::width]
                     columns[index] = extended(column, _numbers(more) if index == packed else more)
         except csv.Error as error:
             raise _damaged(source, reader.line_num, error) from None
     table = Table(source.name, [name.strip() for name in header], columns, place)
-    _refuse_totals(table)
+    if short:
+        misreads.refuse_shifted_rows(table, short)
     return table
 
 
-def _reader(stream: IO[str], separator: str, strict: bool) -> "Reader":
-    return csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _find_header(source: Source) -> tuple[str, list[str]]:
-    """Find the separator, and the header below any title: the row that is most like one."""
-    with source.text() as stream:
-        opening = stream.read(2**18)
-    choices = []
-    for separator in ",\t;|":
-        rows = islice(_reader(io.StringIO(opening, newline=""), separator, strict=False), 30)
-        for index, row in enumerate(rows):
-            names = [cell.strip().lower() for cell in row if cell.strip()]
-            if len(names) > 1:
-                known = len(_HEADER_WORDS.intersection(names))
-                numbers = any(name[0].isdigit() for name in names)
-                lead = len(names) if index == 0 or not numbers else 0
-                choices.append(((min(known, 2), not numbers, lead, -index), separator, row))
-                if known > 1 or (index == 0 and len(names) > 2 and known):
-                    break
-    if not choices:
-        fix = "expected JSON Lines, JSON, CSV or TSV with id and score, or a harness's result file"
-        raise GateError(source.name, "has no header row with two or more columns", fix)
-    return max(choices)[1:]
+def _unquoted(cell: str) -> str:
+    """Read a cell that is properly quoted as a file with no stray quote would give it."""
+    match = cell.startswith('"') and _QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match else cell
 
 
 def _numbers(cells: list[str]) -> list[float] | list[str]:
@@ -99,29 +102,42 @@ def _numbers(cells: list[str]) -> list[float] | list[str]:
 
 
 def _holds_data(row: list[str], header: list[str]) -> bool:
-    return any(map(str.strip, row)) and row != header  # joined shards repeat the header
+    fence = len(row) == 1 and row[0].strip() in ("```", "~~~")
+    return any(map(str.strip, row)) and row != header and not fence  # shards repeat the header
 
 
-def _tidied(rows: list[list[str]], header: list[str], place: Callable[[int], str]) -> list[str]:
+def _tidied(
+    rows: list[list[str]],
+    header: list[str],
+    start: int,
+    short: dict[int, int],
+    place: Callable[[int], str],
+) -> list[str]:
+    """Return the cells of the rows with data, and add the lengths of any short ones to `short`."""
     width = len(header)
     cells: list[str] = []
-    for row in rows:
-        if _holds_data(row, header):
-            if any(row[width:]):
-                finding = f"has {len(row)} cells where the header has {width}"
-                fix = "put quotes around text and numbers that hold the separator"
-                raise GateError(place(len(cells) // width), finding, fix)
-            cells += row[:width] + [""] * (width - len(row))
+    for number, row in enumerate((row for row in rows if _holds_data(row, header)), start):
+        if any(row[width:]):
+            finding = f"has {len(row)} cells where the header has {width}"
+            fix = "put quotes around text and numbers that hold the separator"
+            raise GateError(place(number), finding, fix)
+        if len(row) < width:
+            short[number] = len(row)
+        cells += row[:width] + [""] * (width - len(row))
     return cells
+
+
+def _refuse_stray_quotes(
+    rows: list[list[str]], separator: str, width: int, name: str, lines_before: int
+) -> None:
+    for index, row in enumerate(rows):
+        if misreads.swallows_rows(row, separator, width):
+            breaks = re.findall(r"\r\n?|\n", separator.join(chain.from_iterable(rows[:index])))
+            place = f"{name}:{lines_before + index + len(breaks) + 1}"
+            fix = "put quotes around that cell, and double the quotes inside it"
+            raise _QuotingError(place, "opens a quote that swallows the rows below it", fix)
 
 
 def _damaged(source: Source, line: int, error: csv.Error) -> GateError:
     fix = "close each quoted cell, and double the quotes inside one"
-    return GateError(f"{source.name}:{line}", f"not valid CSV ({error})", fix)
-
-
-def _refuse_totals(table: Table) -> None:
-    for column in table.columns[:1] if table.size > 1 else ():
-        if column[-1].strip(" :").lower() in _TOTALS and column[-1] not in column[-50:-1]:
-            fix = "delete it, or move it up if it is a case"
-            raise GateError(table.place(table.size - 1), "looks like a row of totals", fix)
+    return _QuotingError(f"{source.name}:{line}", f"not valid CSV ({error})", fix)

@@ -19,6 +19,21 @@ LARGEST_ARCHIVE = 16 * 2**30
 _ALWAYS_UNPACKED = 256 * 2**20
 _BEST_COMPRESSION = 300
 
+_WITH_PANDAS = (
+    'convert it, as with pandas.read_{}(path).to_json("r.jsonl", orient="records", lines=True)'
+)
+_SAVE_AS_CSV = 'save the sheet as "CSV UTF-8"'
+_OFFICE = b"\xd0\xcf\x11\xe0"
+_OFFICE_PARTS = (b"[Content_Types].xml", b"_rels/", b"docProps/", b"xl/", b"mimetype")
+_UNREAD = {  # by their first bytes
+    b"PAR1": ("a Parquet file", _WITH_PANDAS.format("parquet")),
+    b"ARROW1\0": ("an Arrow file", _WITH_PANDAS.format("feather")),
+    _OFFICE: ("an Excel workbook or another Office file", _SAVE_AS_CSV),
+    b"BZh": ("compressed with bzip2", "unpack it with bunzip2, or use gzip"),
+    b"\xfd7zXZ\0": ("compressed with xz", "unpack it with unxz, or use gzip"),
+    b"\x28\xb5\x2f\xfd": ("compressed with Zstandard", "unpack it with unzstd, or use gzip"),
+}
+
 
 def unpacked_limit(packed: int, ceiling: int) -> int:
     return min(ceiling, max(_ALWAYS_UNPACKED, packed * _BEST_COMPRESSION))
@@ -27,6 +42,15 @@ def unpacked_limit(packed: int, ceiling: int) -> int:
 def too_large(name: str, limit: int, verb: str = "unpacks to") -> GateError:
     finding = f"{verb} more than the limit of {limit // 2**20:,} MiB"
     return GateError(name, finding, "split it into shards, or leave long text out of it")
+
+
+def _refuse_unread(name: str, opening: bytes) -> None:
+    # A workbook is a zip archive, whose first member's name starts at byte 30.
+    if opening.startswith(b"PK\x03\x04") and opening.startswith(_OFFICE_PARTS, 30):
+        opening = _OFFICE
+    for sign, (kind, fix) in _UNREAD.items():
+        if opening.startswith(sign):
+            raise GateError(name, f"is {kind}, which the gate does not read", fix)
 
 
 class Source:
@@ -45,13 +69,15 @@ class Source:
             with self.path.open("rb") as pipe:
                 self._data = pipe.read(LARGEST_FILE + 1)
         with self.binary() as stream:
-            self.magic = stream.read(4)
+            opening = stream.read(64)
             self.size = stream.seek(0, io.SEEK_END)
         if self.size > LARGEST_FILE:
             raise too_large(name, LARGEST_FILE, "holds")
-        if self.magic.startswith(b"\x1f\x8b"):
+        if opening.startswith(b"\x1f\x8b"):
             self._data = self._gunzip()
-            self.magic = self._data[:4]
+            opening = self._data[:64]
+        self.magic = opening[:4]
+        _refuse_unread(name, opening)
 
     def binary(self) -> IO[bytes]:
         return Path(self.name).open("rb") if self._data is None else io.BytesIO(self._data)

@@ -1,9 +1,10 @@
 """The cases of several runs, numbered alike."""
 
+import re
 from collections.abc import Sequence
 from functools import reduce
-from itertools import accumulate, chain
-from operator import and_
+from itertools import accumulate, chain, repeat
+from operator import and_, contains
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from gate.model.run import LABEL, POSITION, TASK, Run
 from gate.text import one_line
 
 _BLOCK = 2**16
+_WHOLE_FLOAT = re.compile(r"((?:.*/)?-?\d+)\.0+")  # after any task's name
 
 
 class Cases(Struct, frozen=True, kw_only=True):
@@ -38,7 +40,7 @@ class Cases(Struct, frozen=True, kw_only=True):
             numbers, firsts = number_texts(texts[0])
             case_of_row, row_of_case = [numbers] * len(keys), [firsts] * len(keys)
         else:
-            numbers, firsts = number_texts(*texts)
+            numbers, firsts = number_texts(*_with_whole_numbers(texts))
             case_of_row = np.split(numbers, list(accumulate(map(len, keys[:-1]))))
             row_of_case = [_first_rows(each, len(firsts)) for each in case_of_row]
         return cls(
@@ -85,6 +87,18 @@ class Cases(Struct, frozen=True, kw_only=True):
         position = self.cell(POSITION, case)
         task = as_text(self.cell(TASK, case)) or "case"
         return f"{task} {case + 1 if position is None else position}"
+
+
+def _with_whole_numbers(sides: list[list[str]]) -> list[list[str]]:
+    """Spell 1.0 as 1, since pandas turns ids into floats, unless a run tells the two apart."""
+    if not any(map(contains, chain(*sides), repeat(".0"))):
+        return sides
+    respelt = [
+        [match[1] if (match := _WHOLE_FLOAT.fullmatch(key)) else key for key in side]
+        for side in sides
+    ]
+    merges = any(len(set(new)) < len(set(old)) for new, old in zip(respelt, sides, strict=True))
+    return sides if merges else respelt
 
 
 def readable(cell: Any) -> str:

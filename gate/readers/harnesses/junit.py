@@ -1,138 +1,147 @@
-"""JUnit XML, from pytest, jest and Java's runners."""
+"""JUnit XML, as pytest, Node, jest, vitest, googletest and Java's runners write it."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from typing import Any, NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from gate.errors import GateError
 from gate.model.cells import as_score
-from gate.model.result import Provenance
+from gate.model.result import Note
 from gate.model.run import Run
-from gate.readers.rows import Row, run_of, summarise
+from gate.readers.attempts import Attempt, case_names, run_of_attempts
 from gate.readers.source import Source
+from gate.text import counted, quoted
 
-_REPEAT = re.compile(r"([^[]*)\[(?:(.*)-)?(\d{1,6})-(\d{1,6})\]", re.DOTALL)
-_FIELDS = ("input", "expected", "output", "tags", "cost", "tokens")
-_PROVENANCE = ("model", "judge", "dataset")
+__all__ = ["Attempt", "case_names", "read", "run_of_attempts"]
 
-
-class Attempt(Struct):
-    name: str  # classname::name
-    outcome: str  # "passed", "failure", "error" or "skipped"
-    message: str | None = None
-    seconds: Any = None
-    properties: dict[str, Any] = {}
+_ENDINGS = ("failure", "error", "skipped")  # subtests can leave several, of which the worst counts
+_RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")  # Surefire and Gradle
+_STATUSES = {
+    word: outcome
+    for outcome, words in {
+        "passed": "run completed pass passed success successful succeeded ok",
+        "failure": "fail failed failure timeout timedout",
+        "error": "error errored broken aborted cancelled canceled interrupted incomplete",
+        "skipped": "skip skipped notrun suppressed disabled ignored pending untested todo",
+    }.items()
+    for word in words.split()
+}
 
 
 def read(source: Source) -> Run:
-    root = _parse(source)
+    root, comments = _parse(source)
     attempts: list[Attempt] = []
-    unfinished = None
-    for suite in root.iter("testsuite"):
+    unfinished, numbered = None, False
+    for suite, path in _suites(root, ""):
         cases = suite.findall("testcase")
-        # An interrupted pytest leaves an element with no name.
-        named = [_attempt(case) for case in cases if case.get("name")]
-        if len(named) < len(cases):
+        named = [_attempt(case, path, source.name) for case in cases if case.get("name")]
+        nameless = [case for case in cases if not case.get("name")]
+        if nameless:  # as an interrupted pytest leaves
             unfinished = "it was interrupted"
+        if any(each.find(tag) is not None for each in (suite, *nameless) for tag in _ENDINGS[:2]):
+            unfinished = "it failed outside its tests"
         if any(each.message in ("collection failure", "internal error") for each in named):
             unfinished = "pytest could not collect or run its tests"
-        stated = as_score(suite.get("tests")) or len(cases)
-        by_pytest = "pytest" in f"{root.get('name')} {suite.get('name')}" or stated < len(cases)
-        attempts += final_attempts(named) if by_pytest else named
-    return run_of_attempts(attempts, source.name, unfinished)
+        if _is_pytest_s(root, suite, named):
+            attempts += _final_attempts(named)
+        elif named:
+            # Other runners may use a name twice, in this run or in the one it is compared with.
+            attempts += named
+            numbered = True
+    run = run_of_attempts(attempts, source.name, unfinished, numbered)
+    notes = (*_hidden_failures(root, comments, attempts), *_unconfirmed_repeats(run, attempts))
+    return replace(run, notes=notes)
 
 
-def final_attempts(attempts: Iterable[Attempt]) -> list[Attempt]:
+def _suites(suite: Element, path: str) -> Iterator[tuple[Element, str]]:
+    """Yield whatever can hold tests, with its path. Node puts some directly under the root."""
+    yield suite, path
+    for inner in suite:
+        if inner.tag != "testcase":
+            yield from _suites(inner, " > ".join(filter(None, (path, inner.get("name")))))
+
+
+def _attempt(case: Element, suite: str, source: str) -> Attempt:
+    name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
+    attempt = Attempt(name, "passed", None, case.get("time"), {}, 0, suite)
+    if len(case):
+        attempt.properties = {
+            each.get("name", ""): each.get("value", each.text) for each in case.iter("property")
+        }
+        attempt.retries = sum(child.tag in _RETRIED for child in case)
+        # Node's todo is pytest's xfail, and a test that its parent cancelled never ran.
+        todo = any(each.get("type") == "todo" for each in case.findall("skipped"))
+        for tag in ("skipped",) if todo else _ENDINGS:
+            if (ending := case.find(tag)) is not None:
+                never_ran = ending.get("type") in ("cancelledByParent", "hookFailed")
+                attempt.outcome = "error" if never_ran else tag
+                attempt.message = ending.get("message") or ending.text
+                return attempt
+    for key in ("status", "result"):
+        if word := case.get(key):
+            outcome = _STATUSES.get(re.sub(r"[\s_-]", "", word.lower()))
+            if outcome is None and key == "status":  # `result` may be a property of the user's
+                finding = f"{quoted(name)} has the unknown status {quoted(word)}"
+                raise GateError(source, finding, "expected passed, failed, error or skipped")
+            if outcome not in (None, "passed"):
+                return replace(attempt, outcome=outcome, message=word)
+    return attempt
+
+
+def _is_pytest_s(root: Element, suite: Element, attempts: list[Attempt]) -> bool:
+    if root.get("name") == "pytest tests" or suite.get("name") == "pytest":
+        return True
+    # An older pytest with a renamed suite leaves reruns out of its count. So may other runners,
+    # but pytest follows a failure with nothing of that name except an error in teardown.
+    if (as_score(suite.get("tests")) or len(attempts)) >= len(attempts):
+        return False
+    last = {each.name: each for each in attempts if each.outcome != "error"}
+    return all(last[each.name] is each for each in attempts if each.outcome == "failure")
+
+
+def _final_attempts(attempts: list[Attempt]) -> list[Attempt]:
     """Keep each test's last attempt: the failed ones before a rerun look like passes."""
     final: dict[str, Attempt] = {}
     for attempt in attempts:
-        earlier = final.get(attempt.name)
-        # An error in teardown does not undo the failure before it.
-        if not (earlier and earlier.outcome == "failure" and attempt.outcome == "error"):
-            final[attempt.name] = attempt
+        if earlier := final.get(attempt.name):
+            # An error in teardown does not undo the failure before it.
+            if earlier.outcome == "failure" and attempt.outcome == "error":
+                continue
+            attempt.retries = (earlier.retries or 0) + 1
+        final[attempt.name] = attempt
     return list(final.values())
 
 
-def case_names(names: Sequence[str]) -> list[str]:
-    """Strip pytest-repeat's suffix, where a test's every case has it and the repeats are whole."""
-    tests = defaultdict(list)
-    for name in names:
-        tests[name.partition("[")[0]].append(name)
-    cases: dict[str, str] = {}
-    for test, members in tests.items():
-        matches = [match for name in members if (match := _REPEAT.fullmatch(name))]
-        totals = {int(match[4]) for match in matches}
-        if len(matches) < len(members) or len(totals) != 1:
-            continue
-        (total,) = totals
-        repeats = Counter(match[2] for match in matches)
-        whole = sum(count == total for count in repeats.values())
-        in_range = all(1 <= int(match[3]) <= total for match in matches)
-        if total > 1 and in_range and 2 * whole >= len(repeats):
-            cases |= {m[0]: test if m[2] is None else f"{test}[{m[2]}]" for m in matches}
-    return [cases.get(name, name) for name in names]
+def _hidden_failures(root: Element, comments: list[str], attempts: list[Attempt]) -> Iterator[Note]:
+    """Node writes a test with subtests as a suite, and its own failure only in the totals."""
+    totals = (re.fullmatch(r" (?:fail|cancelled) (\d{1,9}) ", each) for each in comments)
+    if stated := sum(int(match[1]) for match in totals if match):
+        shown = sum(each.outcome in ("failure", "error") for each in attempts)
+        shown += sum(each.find(".//failure") is not None for each in root.iter("testsuite"))
+        if stated > shown:
+            text = f"Node counted {counted(stated, 'failed test')}, and its report leaves some out."
+            fix = "Where a test has subtests, move its own assertions into one."
+            yield Note("hidden-failures", "doubt", text, fix)
 
 
-def run_of_attempts(attempts: Sequence[Attempt], source: str, unfinished: str | None) -> Run:
-    names = [attempt.name for attempt in attempts]
-    # Java's data providers give different cases one name, which then identifies nothing.
-    unique = len(set(names)) == len(names)
-    seen: Counter[str] = Counter()
-    rows = []
-    for attempt, case in zip(attempts, case_names(names), strict=True):
-        seen[attempt.name] += 1
-        properties = attempt.properties
-        numbers = {
-            key: value
-            for key, value in properties.items()
-            if key not in _FIELDS + _PROVENANCE and as_score(value) is not None
-        }
-        rows.append(
-            Row(
-                scores=numbers | {"pass": attempt.outcome == "passed"},
-                id=case if unique else None,
-                position=None if unique else f"{attempt.name} #{seen[attempt.name]}",
-                label=None if unique else attempt.name,
-                error=(attempt.message or "error") if attempt.outcome == "error" else None,
-                skipped=attempt.outcome == "skipped" or None,
-                latency=attempt.seconds,
-                metadata={key: value for key, value in properties.items() if key not in _FIELDS},
-                **{key: properties.get(key) for key in _FIELDS}
-                | {"output": properties.get("output", attempt.message)},
+def _unconfirmed_repeats(run: Run, attempts: list[Attempt]) -> Iterator[Note]:
+    """Nothing in the file tells pytest-repeat's suffix from parameters that count the same way."""
+    for attempt, case in zip(attempts, run.fields.get("id", ()), strict=False):
+        if not case.endswith(attempt.name) and not any(attempt.stated_case):
+            text = (
+                "Tests named like `[x-2-3]` count as repeats. If they are not, set `id: position`."
             )
-        )
-    origin = [
-        summarise(sorted({str(each.properties.get(key, "")) for each in attempts}))
-        for key in _PROVENANCE
-    ]
-    return run_of(
-        rows,
-        Provenance(source, "JUnit", *origin),
-        default_metrics=["pass"],
-        unfinished=unfinished,
-        metadata_prefix="property",
-    )
+            yield Note("read-as-repeats", "info", text)
+            return
 
 
-def _attempt(case: Element) -> Attempt:
-    # Subtests can leave several endings, of which the worst counts.
-    endings = (case.find(tag) for tag in ("failure", "error", "skipped"))
-    ending = next((each for each in endings if each is not None), None)
-    return Attempt(
-        "::".join(filter(None, (case.get("classname"), case.get("name")))),
-        "passed" if ending is None else ending.tag,
-        None if ending is None else ending.get("message") or ending.text,
-        case.get("time"),
-        {each.get("name", ""): each.get("value", each.text) for each in case.iter("property")},
-    )
+def _parse(source: Source) -> tuple[Element, list[str]]:
+    """Return the root and the comments."""
 
-
-def _parse(source: Source) -> Element:
     def refuse_doctype(*_: Any) -> NoReturn:
         fix = "remove it; JUnit XML needs none, and entities can expand without limit"
         raise GateError(source.name, "has a DOCTYPE, which could declare XML entities", fix)
@@ -141,7 +150,8 @@ def _parse(source: Source) -> Element:
     parser.buffer_text = True
     parser.StartDoctypeDeclHandler = refuse_doctype
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.CharacterDataHandler = builder.data
+    comments: list[str] = []
+    parser.CharacterDataHandler, parser.CommentHandler = builder.data, comments.append
     try:
         parser.Parse(source.whole_text().lstrip(), True)
     except expat.ExpatError as error:
@@ -151,4 +161,4 @@ def _parse(source: Source) -> Element:
     root = builder.close()
     if root.tag not in ("testsuites", "testsuite"):
         raise GateError(source.name, "is XML but not a JUnit report", "expected <testsuites>")
-    return root
+    return root, comments
