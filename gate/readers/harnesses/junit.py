@@ -46,7 +46,7 @@ def read(source: Source) -> Run:
             unfinished = "it failed outside its tests"
         if any(each.message in ("collection failure", "internal error") for each in named):
             unfinished = "pytest could not collect or run its tests"
-        if _is_pytest_s(root, suite, named):
+        if _is_pytest_s(root, suite, len(cases)):
             attempts += _final_attempts(named)
         elif named:
             # Other runners may use a name twice, in this run or in the one it is compared with.
@@ -92,15 +92,12 @@ def _attempt(case: Element, suite: str, source: str) -> Attempt:
     return attempt
 
 
-def _is_pytest_s(root: Element, suite: Element, attempts: list[Attempt]) -> bool:
+def _is_pytest_s(root: Element, suite: Element, size: int) -> bool:
     if root.get("name") == "pytest tests" or suite.get("name") == "pytest":
         return True
-    # An older pytest with a renamed suite leaves reruns out of its count. So may other runners,
-    # but pytest follows a failure with nothing of that name except an error in teardown.
-    if (as_score(suite.get("tests")) or len(attempts)) >= len(attempts):
-        return False
-    last = {each.name: each for each in attempts if each.outcome != "error"}
-    return all(last[each.name] is each for each in attempts if each.outcome == "failure")
+    # An older pytest, whose suite may be renamed, has a bare root and leaves reruns uncounted.
+    bare = root.tag == "testsuites" and not root.attrib
+    return bare and (as_score(suite.get("tests")) or size) < size
 
 
 def _final_attempts(attempts: list[Attempt]) -> list[Attempt]:
