@@ -43,6 +43,10 @@ def as_text(cell: Any) -> str:
     return as_text(cell()) if callable(cell) else str(cell)
 
 
+def is_empty(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and cell.strip().casefold() in _EMPTY)
+
+
 def as_texts(column: Column) -> list[str]:
     try:
         texts = list(map(str.strip, column))

@@ -21,6 +21,7 @@ GRADING = "harness.grading"  # the rules that score the case, beside its expecte
 # Where a harness may shuffle a case's choices: what each of these fields is, whatever their order.
 UNSHUFFLED = {"input": "harness.unshuffled_input", "expected": "harness.unshuffled_expected"}
 CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
+RETRIES = "harness.retries"  # a score: the failed attempts before the one that the row holds
 
 PASS_FLAGS = ("pass", "passed", "success", "correct")
 USAGE = ("cost", "latency", "tokens")

@@ -6,7 +6,7 @@ import pytest
 
 from gate.model.cells import as_texts
 from gate.model.run import Run
-from gate.readers.harnesses.junit import Attempt
+from gate.readers.attempts import Attempt
 
 
 class Namer:
@@ -29,7 +29,8 @@ class Namer:
 
 def note_report(attempts: dict[str, Attempt], name: str, report: pytest.TestReport) -> None:
     if report.when == "setup":  # a rerun starts afresh
-        attempts[name] = Attempt(name, "error", "did not finish")
+        retries = (attempts[name].retries or 0) + 1 if name in attempts else 0
+        attempts[name] = Attempt(name, "error", "did not finish", retries=retries)
     attempt = attempts.setdefault(name, Attempt(name, "error"))
     attempt.properties = dict(report.user_properties)
     crash = getattr(report.longrepr, "reprcrash", None)

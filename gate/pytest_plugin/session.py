@@ -13,10 +13,11 @@ from gate.baselines import Sources
 from gate.commands.compare import compare_runs, without_baseline
 from gate.commands.writing import write_reports
 from gate.errors import GateError, NoBaselineError, describe
+from gate.model.cells import as_texts
 from gate.model.result import EXIT_CODES, Result
 from gate.model.run import Run
 from gate.pytest_plugin.attempts import Namer, note_report
-from gate.readers.harnesses.junit import Attempt, case_names, run_of_attempts
+from gate.readers.attempts import Attempt, case_names, run_of_attempts
 from gate.report import render
 from gate.sequential import Session
 from gate.sequential.order import Order, seeded_order
@@ -64,8 +65,13 @@ class GateSession:
         """Order the tests here, after every plugin that shuffles or deselects them."""
         items = defaultdict(list)
         names = case_names([self._name(item.nodeid) for item in session.items])
+        in_baseline = set(
+            as_texts(self._baseline.fields.get("id", ())) if isinstance(self._baseline, Run) else ()
+        )
         for name, item in zip(names, session.items, strict=True):
-            items[name].append(item)
+            # Only what a test records can show that its parameters are no repeats.
+            whole = self._name(item.nodeid)
+            items[whole if whole in in_baseline else name].append(item)
             self._properties[item.nodeid] = list(item.user_properties)
         self._items = dict(items)
         if self._order:

@@ -14,6 +14,7 @@ from gate.model.cells import as_flags, as_texts
 from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run, find_name
 from gate.settings.policy import Policy
 from gate.suite import Suite
+from gate.suite.attempts import shared_retries, within
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric
 from gate.suite.variants import one_variant_each
@@ -73,7 +74,7 @@ class Answers(Struct, frozen=True):
             unused = [row for row in rows if (source, row) not in used]
             places |= dict.fromkeys(unused[: request.repeats[place]], place)
         used.update((source, row) for row in places)
-        run = run.take(list(places))
+        run = within(run.take(list(places)), shared_retries(suite.cases.runs))
         if as_flags(run.fields.get(CACHED), run.size).any():
             fix = "switch it off for rechecks, as with promptfoo's --no-cache"
             raise GateError(source, "its answers came from a cache", fix)

@@ -12,6 +12,7 @@ from gate.model.run import Run
 from gate.settings.policy import CheckPolicy, Policy
 from gate.stats.ordered import FEWEST_BY_SIGNS
 from gate.suite import names
+from gate.suite.attempts import with_equal_attempts
 from gate.suite.cases import Cases
 from gate.suite.groups import Selection, cluster_of_cases, slices_of_cases
 from gate.suite.identity import match_cases
@@ -43,8 +44,8 @@ class Suite(Struct, frozen=True, kw_only=True):
 def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
     """Decide what the runs mean. Unless `judging`, the policy's rules and deltas are not read."""
     checks = checks_of(runs[0], policy, judging)
+    runs, notes = with_equal_attempts(runs)
     cases = match_cases(runs, policy)
-    notes: list[Note] = []
     clusters, passed_over = cluster_of_cases(cases, policy.cluster)
     reader, selection = Metrics(cases, checks, policy, judging), Selection(cases, policy.slice)
     resolved = [(check, reader.of(check)) for check in checks]

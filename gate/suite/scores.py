@@ -5,7 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gate.model import Column, Floats, Ints, Mask
-from gate.model.cells import as_flags
+from gate.model.cells import as_flags, is_empty
 from gate.suite.cases import Cases
 
 
@@ -36,7 +36,7 @@ class Scores(Struct, frozen=True):
         mean[runs == 0] = np.nan
         applies = cases.present(side)
         if sparse and lost.any():
-            applies = per_case(np.array([cell is not None and cell != "" for cell in column])) > 0
+            applies = per_case(~np.fromiter(map(is_empty, column), bool, run.size)) > 0
         between = np.count_nonzero((scores != 0) & (scores != 1) & ~lost)
         at_ends = 1 - int(between) / max(int(runs.sum()), 1)
         return cls(scores, mean, runs, per_case(lost), per_case(skipped) > 0, applies, at_ends)

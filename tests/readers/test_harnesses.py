@@ -10,7 +10,7 @@ from pytest import approx
 
 import gate
 from gate.readers import source
-from gate.readers.harnesses.junit import case_names
+from gate.readers.attempts import case_names
 from tests.helpers import HARNESSES, codes, write
 
 

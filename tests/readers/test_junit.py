@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gate
+from gate.model.run import RETRIES
 from gate.readers import load_run
-from gate.readers.attempts import RETRIES
-from gate.readers.harnesses.junit import Attempt, case_names, run_of_attempts
+from gate.readers.attempts import Attempt, case_names, run_of_attempts
 from tests.helpers import codes
 
 FAILURE = '<failure message="no"/>'
@@ -194,3 +194,29 @@ def test_a_test_that_ran_must_record_its_id():
     path = report([case("a", case_id="q"), case("b", FAILURE), case("c", "<skipped/>")])
     with pytest.raises(gate.GateError, match="result 2: case_id is empty"):
         gate.compare(path, path, id="case_id")
+
+
+def retried(name, attempts):
+    """Write pytest's report of 40 tests, of which half pass only at the last of their attempts."""
+    tests = [case(f"t[{n}]", score=1) * (attempts if n % 2 else 1) for n in range(40)]
+    return report(tests, name, PYTEST)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "moved"),
+    [(1, 2, (0, 20)), (2, 4, (0, 20)), (2, 1, (20, 0)), (3, 3, (0, 0))],
+)
+def test_retries_count_only_as_far_as_both_sides_have_them(before, after, moved):
+    result = gate.compare(retried("old.xml", before), retried("new.xml", after))
+    assert (result.checks[0].fixed, result.checks[0].broken) == moved
+    assert ("retries-differ" in codes(result)) == (before != after)
+
+
+def test_a_score_from_a_retry_on_one_side_is_lost():
+    result = gate.compare(retried("old.xml", 1), retried("new.xml", 2), metric="score")
+    assert result.checks[0].cases.lost == 20
+
+
+def test_a_snapshot_remembers_its_retries(command):
+    assert command("snapshot", retried("old.xml", 1), "--output", "old.jsonl")[0] == 0
+    assert gate.compare("old.jsonl", retried("new.xml", 2)).checks[0].broken == 20

@@ -60,8 +60,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(name):
 
 BAD = [
     (
-        LINES + '{"id": "e", "score": "n/a"}',
-        'run:5: score is "n/a"; expected a number or true/false',
+        LINES + '{"id": "e", "score": "good"}',
+        'run:5: score is "good"; expected a number or true/false',
     ),
     ("\n\n" + CSV + "\ne,high", 'run:9: score is "high"'),
     (CSV + "e,inf", 'run:6: score is "inf"'),

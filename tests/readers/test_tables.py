@@ -179,3 +179,12 @@ def test_a_format_that_is_not_read_is_named(content, message):
     Path("run").write_bytes(content)
     with pytest.raises(gate.GateError, match=message):
         gate.summary("run")
+
+
+def test_not_available_in_a_further_metric_is_like_an_empty_cell():
+    def counts(word):
+        run = rows([1] * 20, f1=lambda case: 0.5 if case % 2 else word)
+        return gate.compare(run, run).checks[1].cases
+
+    assert counts("N/A") == counts("")
+    assert counts("N/A").not_applicable == 10

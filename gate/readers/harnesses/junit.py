@@ -12,11 +12,9 @@ from gate.errors import GateError
 from gate.model.cells import as_score
 from gate.model.result import Note
 from gate.model.run import Run
-from gate.readers.attempts import Attempt, case_names, run_of_attempts
+from gate.readers.attempts import Attempt, run_of_attempts
 from gate.readers.source import Source
 from gate.text import counted, quoted
-
-__all__ = ["Attempt", "case_names", "read", "run_of_attempts"]
 
 _ENDINGS = ("failure", "error", "skipped")  # subtests can leave several, of which the worst counts
 _RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")  # Surefire and Gradle

@@ -11,7 +11,7 @@ from msgspec.structs import astuple, replace
 
 from gate.errors import GateError
 from gate.model import Column
-from gate.model.cells import as_flags, as_text, as_texts, fingerprint
+from gate.model.cells import as_flags, as_text, as_texts, fingerprint, is_empty
 from gate.model.history import History, Level, Origin
 from gate.model.result import Note, Provenance
 from gate.model.run import (
@@ -214,7 +214,7 @@ def _score_cells(run: Run, name: str, needed: bool) -> list[Any] | None:
             raise
         return None  # not a metric after all, and its text may be model output
     cells = zip(column, numbers, strict=True)
-    return [None if cell is None or cell == "" else _compact(number) for cell, number in cells]
+    return [None if is_empty(cell) else _compact(number) for cell, number in cells]
 
 
 def _is_respelt(column: Column, cells: list[Any]) -> bool:
