@@ -11,11 +11,11 @@ import numpy as np
 import gate
 from benchmarks.calibration import seeded
 from benchmarks.timing import print_header, print_row
-from gate.model.history import Origin
+from gate.model.remembered import Origin
 from gate.readers import load_run
 from gate.settings.policy import Policy
 from gate.suite import resolve
-from gate.suite.history import remembered
+from gate.suite.past import remembered
 from gate.verdict.drift import drift_notes
 
 # The shares of cases that always pass, always fail and are flaky, as in two public suites.

@@ -22,7 +22,7 @@ from gate.errors import GateError, NoBaselineError, describe
 from gate.github.artifacts import BASELINE_FILE, BASELINE_PREFIX, REPORT_FILE, REPORT_PREFIX
 from gate.github.comment import gate_name
 from gate.github.event import Event
-from gate.model.history import Origin
+from gate.model.remembered import Origin
 from gate.model.result import EXIT_CODES, Note, Result
 from gate.model.run import Run
 from gate.report import render

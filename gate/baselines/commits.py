@@ -12,7 +12,7 @@ from urllib.parse import quote
 from gate.errors import NoBaselineError
 from gate.github.client import ApiError, Client
 from gate.github.event import dig
-from gate.model.history import Origin
+from gate.model.remembered import Origin
 
 
 class Base:

@@ -10,13 +10,13 @@ from gate.baselines import Sources
 from gate.commands.sides import from_python, load_with_history
 from gate.errors import GateError
 from gate.model import Ints, Mask
-from gate.model.history import History
+from gate.model.remembered import History
 from gate.model.timeline import MainRun, MetricHistory, Point, Shift, Timeline, Waverer
 from gate.readers import Results
 from gate.settings.policy import Policy
 from gate.suite import Suite, resolve
-from gate.suite.history import LEVEL_ALPHA, Past, runs_of
 from gate.suite.metrics import Metric
+from gate.suite.past import LEVEL_ALPHA, Past, runs_of
 from gate.verdict.collapse import CASE_DROP
 from gate.verdict.drift import drift_notes, drift_of
 

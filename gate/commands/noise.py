@@ -20,8 +20,8 @@ from gate.settings.policy import Policy
 from gate.stats.distributions import critical_z
 from gate.stats.roots import bisect
 from gate.suite import Suite, resolve
-from gate.suite.history import Past
 from gate.suite.metrics import Metric
+from gate.suite.past import Past
 from gate.suite.variants import one_variant_each
 from gate.verdict.advice import POWER
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gate.baselines import Sources
 from gate.errors import GateError
 from gate.model.cells import as_scores
-from gate.model.history import Origin
+from gate.model.remembered import Origin
 from gate.model.result import Note
 from gate.model.run import SHARD, Run
 from gate.readers import Results, load_run
@@ -19,7 +19,7 @@ from gate.settings.definition import from_keywords
 from gate.settings.load import load_policy
 from gate.settings.policy import Policy
 from gate.stats.judge import Judge
-from gate.suite.history import remembered
+from gate.suite.past import remembered
 from gate.suite.variants import one_variant_each, sides_of_one_file, variant_fields
 
 _LABEL_COLUMNS = (("judge", "judge_label", "predicted"), ("human", "human_label", "truth", "label"))

@@ -12,15 +12,15 @@ from gate.baselines import Sources
 from gate.baselines.storing import fault_of
 from gate.commands.sides import earlier_runs, from_python, with_provenance
 from gate.errors import GateError
-from gate.model.history import Origin
+from gate.model.remembered import Origin
 from gate.model.result import Report
 from gate.model.run import SLICE_FIELDS, Run
 from gate.readers import Results
 from gate.report import render
 from gate.settings.policy import FORMATS, Policy
-from gate.suite.history import remembered
 from gate.suite.identity import match_cases
 from gate.suite.metrics import default_metrics
+from gate.suite.past import remembered
 from gate.suite.variants import one_variant_each, variant_fields
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gate.errors import GateError, unknown_name
 from gate.model import Column, Floats
 from gate.model.cells import as_flags, as_scores, as_texts
-from gate.model.history import History
+from gate.model.remembered import History
 from gate.model.result import Note, Provenance
 from gate.text import quoted
 

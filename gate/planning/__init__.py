@@ -10,7 +10,7 @@ from gate.estimators.choice import estimator_for
 from gate.model import no_progress
 from gate.model.result import Note
 from gate.model.sizing import CheckPlan, Option, PilotPlan, RecheckOdds
-from gate.planning import rechecks
+from gate.planning import simulation
 from gate.planning.breakage import Breakage
 from gate.planning.pilot import Pilot
 from gate.planning.spread import Spread
@@ -22,8 +22,8 @@ from gate.stats.distributions import critical_z, normal_cdf
 from gate.stats.judge import Judge
 from gate.stats.moves import RUNS_A_SIDE
 from gate.suite import Suite
-from gate.suite.history import Past
 from gate.suite.pairs import Pairs, Sample
+from gate.suite.past import Past
 from gate.suite.scale import Scale
 from gate.text import quoted
 from gate.verdict.decision import planned_alphas, shares_alpha
@@ -180,7 +180,7 @@ def _fewest(enough: Callable[[int], bool], least: int) -> int | None:
 
 def _with_rechecks(pairs: Pairs, past: Past | None, alpha: float) -> tuple[RecheckOdds, ...]:
     cases, groups = pairs.sample.candidate.cases, pairs.sample.candidate.groups
-    if not (past and pairs.scale.pass_fail and len(cases) <= rechecks.MOST_CASES):
+    if not (past and pairs.scale.pass_fail and len(cases) <= simulation.MOST_CASES):
         return ()
     # A few runs make a flaky case look surer than it is, but its variance is estimated fairly.
     mean, noise = past.mean[cases], np.nan_to_num(past.noise[cases])
@@ -189,7 +189,7 @@ def _with_rechecks(pairs: Pairs, past: Past | None, alpha: float) -> tuple[Reche
     chances = 0.5 + pairs.scale.sign * (mean - 0.5) * min(shrink, 1)
     earlier = min(past.scores.shape[1], RUNS_A_SIDE) - 1
     return tuple(
-        rechecks.recheck_odds(chances, groups, earlier, past.repeats, drop, alpha)
+        simulation.recheck_odds(chances, groups, earlier, past.repeats, drop, alpha)
         for drop in (0, *_DROPS)
     )
 

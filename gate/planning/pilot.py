@@ -7,9 +7,9 @@ import numpy as np
 from gate.model import Floats
 from gate.planning.spread import within_case_variances
 from gate.suite import Suite
-from gate.suite.history import Past
 from gate.suite.metrics import Metric
 from gate.suite.pairs import Pairs, Sample, Side
+from gate.suite.past import Past
 from gate.verdict.collapse import CASE_DROP
 
 _MOST_POOLED = 200_000  # more pairs of scores than this say nothing new

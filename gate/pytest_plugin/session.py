@@ -16,7 +16,7 @@ from gate.errors import GateError, NoBaselineError, describe
 from gate.model.cells import as_texts
 from gate.model.result import EXIT_CODES, Result
 from gate.model.run import Run
-from gate.pytest_plugin.attempts import Namer, note_report
+from gate.pytest_plugin.reports import Namer, note_report
 from gate.readers.attempts import Attempt, case_names, run_of_attempts
 from gate.report import render
 from gate.sequential import Session

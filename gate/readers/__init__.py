@@ -28,6 +28,7 @@ from gate.text import listed
 Results: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
+_PACKED = (".gz", ".bz2", ".xz", ".zst")
 
 
 def load_run(
@@ -138,7 +139,8 @@ def _without_logs(paths: list[Path]) -> list[Path]:
 
 
 def _is_named_as_results(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+    name = path.name.lower()  # one that is packed in a way we refuse is still no file to pass over
+    return (name.rpartition(".")[0] if name.endswith(_PACKED) else name).endswith(_SUFFIXES)
 
 
 def _refuse_several_kinds(name: str, kinds: dict[str, str]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from gate.model import Floats
 from gate.model.cells import LARGEST_SCORE
-from gate.model.history import RUNS_OF_CASES, Level, Track
+from gate.model.remembered import RUNS_OF_CASES, Level, Track
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _CHARACTERS = np.frombuffer(f"{_DIGITS}.".encode(), np.uint8)

@@ -14,9 +14,9 @@ from gate.model.cells import as_flags, as_texts
 from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run, find_name
 from gate.settings.policy import Policy
 from gate.suite import Suite
-from gate.suite.attempts import shared_retries, within
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric
+from gate.suite.shared_attempts import shared_retries, within
 from gate.suite.variants import one_variant_each
 from gate.text import listed, quoted
 

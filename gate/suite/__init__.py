@@ -12,13 +12,13 @@ from gate.model.run import Run
 from gate.settings.policy import CheckPolicy, Policy
 from gate.stats.ordered import FEWEST_BY_SIGNS
 from gate.suite import names
-from gate.suite.attempts import with_equal_attempts
 from gate.suite.cases import Cases
 from gate.suite.groups import Selection, cluster_of_cases, slices_of_cases
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric, Metrics, checks_of, default_metrics, numbers_of
 from gate.suite.questions import Question
 from gate.suite.rechecked import Rechecked
+from gate.suite.shared_attempts import with_equal_attempts
 from gate.text import listed
 
 

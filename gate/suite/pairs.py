@@ -12,8 +12,8 @@ from gate.model.result import Accounting
 from gate.model.run import POSITION
 from gate.stats.moves import RUNS_A_SIDE, Moves
 from gate.suite import Suite
-from gate.suite.history import Past
 from gate.suite.identity import ask_for_id
+from gate.suite.past import Past
 from gate.suite.questions import Question
 from gate.suite.scores import with_absent_runs_lost
 from gate.text import quoted

@@ -12,8 +12,8 @@ from gate.stats.distributions import critical_z
 from gate.stats.holm import holm_adjusted
 from gate.stats.values import turned
 from gate.suite.cases import readable
-from gate.suite.history import Past, runs_of
 from gate.suite.pairs import Pairs
+from gate.suite.past import Past, runs_of
 from gate.text import printable, shorten
 from gate.verdict.advice import cases_to_show
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gate.model.history import History, Level
+from gate.model.remembered import History, Level
 from gate.model.result import Note
-from gate.stats.drift import FALSE_ALARMS, Drift, find_drift
+from gate.stats.stretches import FALSE_ALARMS, Drift, find_drift
 from gate.suite import Suite
 from gate.suite.metrics import Metric
 from gate.text import counted, quoted

@@ -1,3 +1,4 @@
+import lzma
 import shutil
 from pathlib import Path
 
@@ -52,3 +53,10 @@ def test_linked_folders_are_followed_once():
         Path(link).symlink_to(Path(target).resolve(), target_is_directory=True)
     (score,) = gate.summary("out").scores
     assert (score.n, score.mean, score.runs_per_case) == (12, 0.75, 1)
+
+
+def test_a_shard_that_is_packed_in_another_way_is_not_passed_over():
+    first = write("run/a.jsonl", rows([1] * 9))
+    Path("run/b.jsonl.xz").write_bytes(lzma.compress(Path(first).read_bytes()))
+    with pytest.raises(gate.GateError, match=r"b\.jsonl\.xz"):
+        gate.summary("run")

@@ -12,7 +12,7 @@ from msgspec.structs import astuple, replace
 from gate.errors import GateError
 from gate.model import Column
 from gate.model.cells import as_flags, as_text, as_texts, fingerprint, is_empty
-from gate.model.history import History, Level, Origin
+from gate.model.remembered import History, Level, Origin
 from gate.model.result import Note, Provenance
 from gate.model.run import (
     GRADING,

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Floats, Ints, Mask
 from gate.model.cells import as_flags
-from gate.model.history import RUNS_OF_CASES, RUNS_OF_LEVELS, History, Level, Origin, Track
+from gate.model.remembered import RUNS_OF_CASES, RUNS_OF_LEVELS, History, Level, Origin, Track
 from gate.model.result import Runs
 from gate.model.run import CACHED, Run, find_name
 from gate.settings.policy import Policy
