@@ -25,6 +25,7 @@ _WORDS = {
     **dict.fromkeys(["falsch", "faux", "falso", "onwaar"], 0.0),
     **dict.fromkeys([*_EMPTY, "null", "none", "nan", "error", "skipped"], math.nan),
 }
+_MARKS = dict.fromkeys("✅✓✔", 1.0) | dict.fromkeys("❌✗✘", 0.0)
 _UNSET = {*_EMPTY, "null", "none", "nan", "-", "0.0", "0", "[]", "{}"}
 _UNSET |= {word for word, score in _WORDS.items() if score == 0 and not word.startswith("fail")}
 
@@ -99,6 +100,11 @@ def as_score(cell: Any) -> float | None:
         text = cell.strip().casefold().replace("−", "-")
         if text in _WORDS:
             return _WORDS[text]
+        if text[:1] in _MARKS and len(text) < 3:  # an emoji may carry a variation selector
+            return _MARKS[text[0]]
+        if "/" in text:
+            part, whole = map(float, text.split("/"))
+            return part / whole if 0 <= part <= whole > 0 else None
         if "," in text:
             decimal_comma = text.rfind(",") > text.rfind(".") and text.count(",") == 1
             if not re.fullmatch(r"[-+]?(\d+|\d{1,3}([., ]\d{3})+)([.,]\d+)?(e[-+]?\d+)? ?%?", text):

@@ -17,6 +17,7 @@ TASK = "harness.task"
 SHARD = "harness.shard"
 POSITION = "harness.position"  # the harness's own numbering, which an inserted case shifts
 LABEL = "harness.label"  # a readable name that need not be unique
+SUITE = "harness.suite"  # a test's suite, which its id holds only if its name alone is taken
 GRADING = "harness.grading"  # the rules that score the case, beside its expected answer
 # Where a harness may shuffle a case's choices: what each of these fields is, whatever their order.
 UNSHUFFLED = {"input": "harness.unshuffled_input", "expected": "harness.unshuffled_expected"}

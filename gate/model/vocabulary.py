@@ -26,6 +26,13 @@ REPEATS = listing("trial run repeat rep iteration attempt epoch seed run_index v
 FLAGS = (*PASS_FLAGS, "is_correct", "resolved")
 # A script's verdict on the whole case. `success` may only say that the call went through.
 OVERALL = {*FLAGS, "score", "reward"} - {"success"}
+CHECK_LISTS = listing("checks assertions evaluations")
+# What is compared, where the same cases recur under each of its values.
+SYSTEMS = listing(
+    "agent agent_type agent_name system system_name method approach strategy pipeline config"
+    " configuration arm condition provider model_name prompt_version"
+)
+VERDICT_FIELDS = listing("verdict result outcome grade status")
 VERDICTS = listing("pass passed fail failed correct incorrect")
 
 _QUALITIES = listing(

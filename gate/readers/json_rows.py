@@ -18,7 +18,7 @@ Rows = list[dict[str, Any]]
 
 _TOP = "."  # the path of the document itself
 _DEEPEST = 4
-_SAMPLE = 200
+_SAMPLE, _FEWEST_RIVALS = 200, 5
 _OF_CASES = listing("case cases test tests question questions query queries task tasks")
 _OF_ROWS = (*_OF_CASES, *listing("results rows records examples samples items details evals"))
 _OF_RUNS = listing("runs trials attempts repeats samples results")
@@ -26,10 +26,8 @@ _SUMMARIES = listing(
     "summary aggregate aggregates aggregated overall average averages avg mean means totals stats"
     " statistics config settings parameters params thresholds usage categories breakdown by per"
 )
-_SELECTIONS = listing(
-    "failures failed failing errors misses missed wrong incorrect mismatches regressions skipped"
-    " worst best top slowest preview"
-)
+_FAILURES = listing("failures failed failing errors misses missed wrong incorrect mismatches")
+_SELECTIONS = (*_FAILURES, *listing("regressions skipped worst best top slowest preview"))
 _NO_IDS = listing("summary overall average avg mean total totals aggregate meta metadata config")
 # Numbered like cases, as in `top_5` or `epoch_3`.
 _SERIES = listing("k top at epoch step checkpoint fold seed run v version level class")
@@ -49,19 +47,26 @@ class _Grouped(dict[str, Any]):
 
 def rows_in(document: Any, name: str, path: str | None) -> list[Any]:
     """Return the rows at `path`, or else the only ones that could be the cases."""
-    if isinstance(document, dict) and _is_one_case(document):
-        return [document]
-    if path and (rows := _at(document, path)) is not None:
+    is_case = isinstance(document, dict) and _is_one_case(document)
+    if path and not (is_case and path == _TOP) and (rows := _at(document, path)) is not None:
         return rows
+    if is_case:
+        return [document]
     if isinstance(document, list):
         return _opened(document)
     found = dict(_collections(document, ()))
     cases = {keys: rows for keys, rows in found.items() if _are_cases(keys, rows)}
     parts = {keys: rows for keys, rows in cases.items() if _is_selection(document, keys, len(rows))}
     whole = [keys for keys in cases if keys not in parts]
-    # A selection from some other section shows that the one full list is not the whole eval.
-    if not path and len(whole) == 1 and all(keys[:-1] == whole[0][:-1] for keys in parts):
-        return cases[whole[0]]
+    if not path and len(whole) == 1:
+        main = cases[whole[0]]
+        parts = {keys: rows for keys, rows in parts.items() if not _is_within(keys, rows, main)}
+        rivals = {
+            k: rows for k, rows in found.items() if k not in cases and _is_rival(k, rows, main)
+        }
+        if not (parts or rivals):
+            return main
+        cases, whole = cases | rivals, [*whole, *rivals]
     if whole:
         whole.sort(key=lambda keys: (not _is_scored(cases[keys]), -len(cases[keys])))
         choices = [_path(keys) for keys in (*whole, *parts)]
@@ -173,14 +178,21 @@ def _by_columns(value: dict[str, Any]) -> Rows | None:
 
 def _are_alike(cells: list[Any]) -> bool:
     """Tell rows, most of which share a key, from the sections of a report."""
-    sample = cells[:_SAMPLE]
+    sample = [cell for cell in cells[:_SAMPLE] if not _only_errored(cell)]
     uses = Counter(key for cell in sample if isinstance(cell, dict) for key in cell)
     return 2 * max(uses.values(), default=0) > len(sample) and (len(cells) > 1 or _is_scored(cells))
+
+
+def _only_errored(row: Any) -> bool:
+    return isinstance(row, dict) and bool(row.get("error")) and not _has_score(row, "")
 
 
 def _opened(rows: list[Any]) -> list[Any]:
     """Return the rows inside these, if these are suites of cases or cases that hold their runs."""
     columns = _columns(rows)
+    is_keyed = any(isinstance(row, _Keyed) for row in rows[:1])
+    if among(columns, IDS) and among(columns, vocabulary.OVERALL) and not is_keyed:
+        return rows  # each has a name and a verdict of its own
     for key in among(columns, (*_OF_ROWS, *_OF_RUNS)):
         lists: list[Any] = [row.get(key) for row in rows[:_SAMPLE] if isinstance(row, dict)]
         inner = [row for each in lists if _is_rows(each) for row in each[:_SAMPLE]]
@@ -207,7 +219,9 @@ def _joined(groups: list[Any], key: str, keyed: bool = False) -> Rows:
     named = [(_name_in(rows), rows) for _, rows in lists]
     each_has = [{as_text(row.get(name)) for row in rows} for name, rows in named]
     mixed = len({name for name, rows in named if rows}) > 1
-    is_key = keyed and all(e <= {g["id"]} for e, (g, _) in zip(each_has, lists, strict=True))
+    is_key = keyed and all(
+        e <= {as_text(g["id"])} for e, (g, _) in zip(each_has, lists, strict=True)
+    )
     if not own or is_key:
         kind = _Keyed if keyed and not own else dict
         # A case with no runs is lost, not absent.
@@ -242,11 +256,15 @@ def _is_one_case(document: dict[str, Any]) -> bool:
     ids, inputs = among(document, IDS), among(document, INPUTS)
     if all(isinstance(each, dict | list) for each in document.values()) or not (ids or inputs):
         return False
-    if among(document, INPUTS[1:]) or (inputs and _is_scored([document])):
+    if among(document, INPUTS[1:]):
         return True
+    if not (inputs or among(document, (*IDS[:2], *vocabulary.OVERALL, "error", "status"))):
+        return False  # a run's id, beside its averages
     lists = [keys for keys, rows in _collections(document, ()) if keys and _are_cases(keys, rows)]
     if _is_scored([document]) or "error" in document:
         lists = [keys for keys in lists if not set(_OF_ROWS).isdisjoint(words(_path(keys)))]
+    if inputs and _is_scored([document]):
+        return not lists
     return not (lists or any(map(vocabulary.is_count, document)) or among(document, _SUMMARIES))
 
 
@@ -259,7 +277,7 @@ def _are_cases(keys: tuple[str, ...], rows: Rows) -> bool:
         return _holds_numbers(rows[:_SAMPLE]) or _is_scored(rows) or last[-1:] == ("results",)
     if not set(_OF_CASES).isdisjoint(last[-1:]) and not vocabulary.is_count(_path(keys[-1:])):
         if isinstance(rows[0], _Bare):
-            return not any(_is_figure(row["id"]) for row in rows[:_SAMPLE])
+            return not any(_is_figure(as_text(row.get("id"))) for row in rows[:_SAMPLE])
         return _is_scored(rows) or _holds_numbers(rows[:_SAMPLE])
     if _is_summary(keys):
         return False
@@ -275,7 +293,7 @@ def _are_cases(keys: tuple[str, ...], rows: Rows) -> bool:
 
 def _are_keyed_by_case(rows: Rows, columns: list[str]) -> bool:
     """Tell ids from the names of metrics, models and categories, whose figures are averages."""
-    ids = list(dict.fromkeys(row["id"] for row in rows))
+    ids = list(dict.fromkeys(as_text(row.get("id")) for row in rows))
     is_score = isinstance(rows[0], _Bare)
     if (
         len(ids) < 2
@@ -286,6 +304,8 @@ def _are_keyed_by_case(rows: Rows, columns: list[str]) -> bool:
     stems = {re.sub(r"\d+", " ", each) for each in ids}
     if 2 * len(stems) <= len(ids) and all(re.search(r"\d", each) for each in ids):
         return not any(words(stem)[-1:] and words(stem)[-1] in _SERIES for stem in stems)
+    if len(first := {words(each)[:1] for each in ids}) == 1 and first <= {(e,) for e in _OF_CASES}:
+        return True
     if len(ids) < len(rows):  # a few long lists are variants, whose rows have no names
         return False
     if any(map(vocabulary.is_count, columns)) or (is_score and any(map(_is_figure, ids))):
@@ -296,7 +316,9 @@ def _are_keyed_by_case(rows: Rows, columns: list[str]) -> bool:
     for name in verdicts:
         cells = [row[name] for row in rows if row.get(name) is not None]
         are_flags = all(as_score(cell) in (0, 1) for cell in cells)
-        if 2 * len(cells) > len(rows) and (are_flags or (name == "score" and not is_score)):
+        if 2 * len(cells) > sum(not _only_errored(row) for row in rows) and (
+            are_flags or (name == "score" and not is_score)
+        ):
             return True
     return len(ids) >= 20 or all(each.count(" ") > 2 for each in ids)
 
@@ -315,6 +337,30 @@ def _is_selection(document: dict[str, Any], keys: tuple[str, ...], size: int) ->
     members = (member for each in around for member in islice(each.items(), _SAMPLE))
     counts = [v for k, v in members if vocabulary.is_count(k) or k == "total"]
     return bool(counts) and all(isinstance(count, int) and count > size for count in counts)
+
+
+def _is_within(keys: tuple[str, ...], part: Rows, main: Rows) -> bool:
+    """Tell a selection from a suite or a variant that is only named like one."""
+    shared = among(set(_columns(part)) & set(_columns(main)), (*IDS, *INPUTS, *LABELS))
+    of_failures = not set(_FAILURES).isdisjoint(words(_path(keys[-1:])))
+    return (len(part) < len(main) or of_failures) and any(
+        {as_text(row.get(name)) for row in part} <= {as_text(row.get(name)) for row in main}
+        for name in shared
+    )
+
+
+def _is_rival(keys: tuple[str, ...], rows: Rows, main: Rows) -> bool:
+    """Notice scored rows under names of their own, which are no groups of the main list's cases."""
+    name = "id" if isinstance(rows[0], _Keyed) else _name_in(rows)
+    has_flags = any(isinstance(rows[0].get(each), bool) for each in vocabulary.FLAGS)
+    if len(rows) < _FEWEST_RIVALS or isinstance(rows[0], _Bare) or not name:
+        return False
+    if _is_summary(keys) and not has_flags:
+        return False
+    ids = {as_text(row.get(name)) for row in rows}
+    cells = {as_text(cell) for row in main for cell in row.values() if isinstance(cell, str | int)}
+    are_groups = vocabulary.sum_up(_columns(rows)) or vocabulary.are_metrics(ids) or ids & cells
+    return _is_scored(rows) and not are_groups
 
 
 def _is_summary(keys: tuple[str, ...]) -> bool:

@@ -6,10 +6,10 @@ from typing import Any
 
 from gate.model import Column
 from gate.model.cells import as_flags, as_texts
-from gate.model.vocabulary import REPEATS, among
+from gate.model.vocabulary import FLAGS, REPEATS, among
 
 MARKS = ("metric", "metric_name", "scorer", "evaluator")
-_VALUES = ("score", "value", "pass", "passed", "success", "result")
+_VALUES = ("score", "value", *FLAGS, "reward", "result")
 _MOST_METRICS = 200
 
 
@@ -18,7 +18,7 @@ def widened(fields: dict[str, Column]) -> tuple[dict[str, Column], list[int]] | 
     mark, values = among(fields, MARKS)[0], among(fields, _VALUES)
     naming = [name for name in ("id", "input") if name in fields][:1]
     metrics = as_texts(fields[mark])
-    if not (values and naming and all(metrics) and 1 < len(set(metrics)) <= _MOST_METRICS):
+    if not (values and naming and 1 < len(set(metrics) - {""}) <= _MOST_METRICS):
         return None
     runs = list(
         zip(*(as_texts(fields[n]) for n in (*naming, *among(fields, REPEATS))), strict=True)
@@ -40,8 +40,14 @@ def widened(fields: dict[str, Column]) -> tuple[dict[str, Column], list[int]] | 
         if name not in dropped
     }
     errors = as_flags(fields.get("error"), len(metrics))
+    # An error with no metric is the whole case's.
+    of_case = {lines[row] for row, metric in enumerate(metrics) if errors[row] and not metric}
+    wide["error"] = [line in of_case or None for line in range(len(firsts))]
     for value in values:
         for row, (metric, cell) in enumerate(zip(metrics, fields[value], strict=True)):
+            if not metric and errors[row]:
+                continue
+            metric = metric or "overall"
             name = f"scores.{metric}" if value == values[0] else f"{metric}.{value}"
             if name not in wide:
                 wide[name] = [None] * len(firsts)

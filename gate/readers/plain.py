@@ -28,8 +28,10 @@ _VERSIONS = ("model", "judge_model", "judge_version", "dataset", "dataset_versio
 _KNOWN = {*_FIELDS, *PASS_FLAGS, *_ALIASES, *_VERSIONS, "score", "judge"}
 _KNOWN |= {"case_id", "question", "query"}
 _CASE_HOLDERS = ("inputs", "case", "test_case", "example", "item", "sample", "task")
+_SCORE_NAMES = ("name", "metric", "key", "criterion", "evaluator", "type")
 _PROMPTS = ("prompt", "instruction", "q", "user_message", "utterance", "text")
-_NO_VERDICT = ("", "error", "skipped", "pending", "other")
+_NO_VERDICT = ("", "error", "skipped", "pending", "other", "timeout", "cancelled")
+_PARTLY = ("partial", "partially_correct", "partially correct")
 # The columns that mark a function of `tool_tables`.
 _TOOLS = {
     "langsmith": {"example_id", "execution_time", "id", "error"},
@@ -83,7 +85,7 @@ def _named_columns(table: Table) -> dict[str, Column]:
             raise GateError(table.name, f"two columns are named {quoted(name)}", "rename one")
         fields[name] = column
         if name not in _TEXT_FIELDS:
-            fields |= _nested(name, column, 2)
+            fields |= _nested(name, column, 3)
     for alias, name in _ALIASES.items():
         if alias in fields and name not in fields:
             fields[name] = fields.pop(alias)
@@ -93,14 +95,14 @@ def _named_columns(table: Table) -> dict[str, Column]:
 def _nested(name: str, column: Column, depth: int) -> dict[str, Column]:
     """Return the members of a column of objects, as columns named like `scores.f1`."""
     first = next(iter(_filled(column, 1)), None)
-    if name in ("scores", "metrics", "checks") and isinstance(first, list):
+    if name in ("scores", "metrics", *vocabulary.CHECK_LISTS) and isinstance(first, list):
         rows = list(map(_by_name, column))
     elif isinstance(first, Mapping):
         rows = [e if type(e) is dict or isinstance(e, Mapping) else {} for e in column]
     else:
         return {}
     # Deeper down, keys that differ from row to row are data, and would each fill a column.
-    if depth == 1 and len(set().union(*rows)) > 100:
+    if depth < 3 and len(set().union(*rows)) > 100:
         return {}
     found = {f"{name}.{key}": cells for key, cells in columns_of([rows]).items()}
     for inner, cells in list(found.items()) if depth > 1 and len(found) <= 100 else ():
@@ -109,14 +111,20 @@ def _nested(name: str, column: Column, depth: int) -> dict[str, Column]:
 
 
 def _by_name(cell: Any) -> Mapping[str, Any]:
-    """Turn a list of named scores into an object. A name that occurs twice has no one value."""
-    found: dict[str, Any] = {}
+    """Turn a list of named scores into an object. Scores that share a name are averaged."""
+    found: dict[str, list[Any]] = {}
     for each in cell if isinstance(cell, list) else ():
-        if isinstance(each, Mapping) and isinstance(name := each.get("name"), str):
+        if isinstance(each, Mapping):
+            name = next((each[key] for key in _SCORE_NAMES if key in each), None)
             for key in [key for key in ("score", "value", *PASS_FLAGS) if key in each][:1]:
-                same = found.get(name, each[key]) == each[key]
-                found[name] = each[key] if same else "given twice"
-    return found
+                if isinstance(name, str):
+                    found.setdefault(name, []).append(each[key])
+    return {name: cells[0] if len(cells) == 1 else _mean(cells) for name, cells in found.items()}
+
+
+def _mean(cells: list[Any]) -> Any:
+    scores = [score for score in map(as_score, cells) if score is not None]
+    return sum(scores) / len(cells) if len(scores) == len(cells) else as_text(cells)
 
 
 def _adapt_to_tool(fields: dict[str, Column], source: str) -> set[str]:
@@ -181,11 +189,13 @@ def _add_pass_flag(fields: dict[str, Column]) -> set[str]:
     """Where the only verdict is a word, as in `"status": "passed"`, it serves as `pass`."""
     if among(fields, vocabulary.OVERALL):
         return set()
-    for name in among(fields, ("verdict", "result", "outcome", "grade", "status")):
+    for name in among(fields, vocabulary.VERDICT_FIELDS):
         texts = [text.lower() for text in as_texts(fields[name])]
-        used = set(texts).difference(_NO_VERDICT)
-        if used and used <= set(vocabulary.VERDICTS):
-            fields["pass"] = [text if text in used else math.nan for text in texts]
+        said = [text for text in texts if text not in _NO_VERDICT]
+        # By majority, so that one odd word is reported and does not hide the verdict.
+        if 2 * sum(text in (*vocabulary.VERDICTS, *_PARTLY) for text in said) > len(said):
+            meanings = dict.fromkeys(_NO_VERDICT, math.nan) | dict.fromkeys(_PARTLY, 0.5)
+            fields["pass"] = [meanings.get(text, text) for text in texts]
             return {name}
     return set()
 

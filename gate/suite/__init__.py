@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gate.errors import GateError
 from gate.model import Ints, Mask
@@ -19,7 +20,7 @@ from gate.suite.metrics import Metric, Metrics, checks_of, default_metrics, numb
 from gate.suite.questions import Question
 from gate.suite.rechecked import Rechecked
 from gate.suite.shared_attempts import with_equal_attempts
-from gate.text import listed
+from gate.suite.unchecked import unchecked_notes
 
 
 class Suite(Struct, frozen=True, kw_only=True):
@@ -43,7 +44,7 @@ class Suite(Struct, frozen=True, kw_only=True):
 
 def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
     """Decide what the runs mean. Unless `judging`, the policy's rules and deltas are not read."""
-    checks = checks_of(runs[0], policy, judging)
+    checks = checks_of(_with_defaults_of_all(runs), policy, judging)
     runs, notes = with_equal_attempts(runs)
     cases = match_cases(runs, policy)
     clusters, passed_over = cluster_of_cases(cases, policy.cluster)
@@ -52,7 +53,8 @@ def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
     if not (policy.metric or policy.checks) and runs[0].default_metrics is None:
         # A further column that the baseline hardly filled could show nothing, and must not block.
         resolved[1:] = [each for each in resolved[1:] if _is_filled(each[1], resolved[0][1])]
-        notes += _unchecked(numbers_of(runs[-1], policy), [metric.name for _, metric in resolved])
+        checked = [metric.name for _, metric in resolved]
+        notes += unchecked_notes(cases, numbers_of(runs[-1], policy), checked)
     questions = [Question.of(*each, selection, policy) for each in resolved if judging]
     required = required_cases(selection, policy) if judging else None
     return Suite(
@@ -66,6 +68,15 @@ def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
         required=required,
         flags=() if required is None else _flags(runs, questions, reader, policy),
     )
+
+
+def _with_defaults_of_all(runs: Sequence[Run]) -> Run:
+    """Return the first run. An older snapshot may hold scores that it did not count as defaults."""
+    first = runs[0]
+    if not first.default_metrics:
+        return first
+    named = (name for run in runs for name in run.default_metrics or () if name in first.scores)
+    return replace(first, default_metrics=tuple(dict.fromkeys((*first.default_metrics, *named))))
 
 
 def _is_filled(metric: Metric, main: Metric) -> bool:
@@ -100,10 +111,3 @@ def _flags(
     if not flags:
         raise GateError("must-pass", "the results have no pass/fail metric", "add a pass column")
     return sorted(flags, key=lambda each: (not is_named_flag(each), -each.scores[0].share_at_ends))
-
-
-def _unchecked(numbers: Sequence[str], checked: Sequence[str]) -> list[Note]:
-    """Name a script's other numbers, of which any might be the score that matters."""
-    others = [name for name in numbers if name not in checked and not names.is_usage(name)]
-    text = f"Not checked: {listed(others, 5)}. Set `metric` to choose."
-    return [Note("unchecked", "info", text)] if others else []

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Ints, Mask, vocabulary
 from gate.model.cells import as_text, as_texts, fingerprint
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, TASK, UNSHUFFLED, Run
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, SUITE, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
 from gate.text import listed, one_line, printable, quoted
@@ -27,6 +27,9 @@ def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
     shown = runs
     if all(run.fields.keys() >= set(UNSHUFFLED.values()) for run in runs):
         runs = list(map(_unshuffled, runs))
+    if all(SUITE in run.fields for run in runs) and any(map(_names_a_suite, runs)):
+        # A name that is taken twice in one run must be told apart in all of them.
+        runs = list(map(_in_suites, runs))
     if policy.unpaired and len(runs) > 1:
         apart = [_identify([run], policy).keys[0] for run in runs]
         keys = [[f"{side + 1}:{key}" for key in each] for side, each in enumerate(apart)]
@@ -47,6 +50,19 @@ def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
         for inputs, answers in zip(*edits.values(), strict=True)
     ]
     return replace(cases, runs=shown, edits=edits, changed=changed)
+
+
+def _names_a_suite(run: Run) -> bool:
+    tests = zip(as_texts(run.fields["id"]), run.fields[SUITE], strict=True)
+    return any(name.startswith(f"{suite} > ") for name, suite in tests)
+
+
+def _in_suites(run: Run) -> Run:
+    ids = [
+        f"{suite} > {name.removeprefix(f'{suite} > ')}" if suite else name
+        for name, suite in zip(as_texts(run.fields["id"]), run.fields[SUITE], strict=True)
+    ]
+    return replace(run, fields={**run.fields, "id": ids})
 
 
 def _unshuffled(run: Run) -> Run:
@@ -104,7 +120,7 @@ def refuse_averages(run: Run, policy: Policy) -> None:
 
 def ask_for_id(run: Run) -> str:
     fields = [name for name in run.fields if name not in run.scores or _may_name_cases(run, name)]
-    hidden = ("output", "error", "skipped", "trial", GRADING, CACHED, *UNSHUFFLED.values())
+    hidden = ("output", "error", "skipped", "trial", GRADING, CACHED, SUITE, *UNSHUFFLED.values())
     choices = listed(name.removeprefix("harness.") for name in fields if name not in hidden)
     return "set id to the field that names a case" + (f", from {choices}" if choices else "")
 

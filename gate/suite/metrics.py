@@ -11,7 +11,16 @@ from msgspec.structs import replace
 from gate.errors import GateError, unknown_name
 from gate.model.cells import as_flags, as_score, as_text
 from gate.model.run import SLICE_FIELDS, Run, find_name
-from gate.model.vocabulary import IDS, INPUTS, LABELS, OVERALL, REPEATS, among, is_quality
+from gate.model.vocabulary import (
+    CHECK_LISTS,
+    IDS,
+    INPUTS,
+    LABELS,
+    OVERALL,
+    REPEATS,
+    among,
+    is_quality,
+)
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite import names
 from gate.suite.cases import Cases
@@ -58,7 +67,7 @@ def _is_share(name: str, run: Run) -> bool:
 
 
 def _measures_quality(name: str) -> bool:
-    is_named = is_quality(name) or name.startswith("checks.")
+    is_named = is_quality(name) or name.rpartition(".")[0] in CHECK_LISTS
     return is_named and not names.may_be_lower_is_better(name)
 
 

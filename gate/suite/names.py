@@ -24,7 +24,7 @@ _NEUTRAL |= {"avg", "mean", "wall", "s", "sec"}
 # Tools disagree on these: in some a hallucination score of 1 is the worst, in others the best.
 _HARM = re.compile(
     r"(hallucinat|toxic|harm|unsafe|violat|refus|bias|leak|risk|retr[iy]e?s?$|err(or)?s?$|fail"
-    r"|loss|penalt|distance|wrong|incorrect|timeout|jailbreak|false$|bits$|rank$|entropy"
+    r"|loss|penalt|distance|wrong|incorrect|timeout|jailbr|offensive|profan|pii$|false$|bits$|rank$|entropy"
     r"|miss(es|ed|ing)?$)"
 )
 

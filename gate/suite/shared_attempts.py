@@ -42,7 +42,12 @@ def with_equal_attempts(runs: Sequence[Run]) -> tuple[Sequence[Run], list[Note]]
         f"{counted(late, 'test')} took more than {counted(int(allowed) + 1, 'attempt')}, which "
         "none did on the other side, so the later attempts do not count."
     )
-    note = Note("retries-differ", "warning", text, "Retry on both sides, or on neither.")
+    note = Note(
+        "retries-differ",
+        "warning",
+        text,
+        "A file shows the retries that were needed, not those that were allowed.",
+    )
     return [within(run, allowed) for run in runs], [note]
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model.cells import as_texts
 from gate.model.run import Run
+from gate.model.vocabulary import SYSTEMS, among
 from gate.settings.policy import Policy
 from gate.text import quoted
 
@@ -30,13 +31,17 @@ def variant_fields(run: Run, policy: Policy) -> list[str]:
 
 def _varying(run: Run, policy: Policy) -> list[str]:
     taken = {name.casefold() for name in (*policy.factor, policy.id or "")}
-    fields = (field for field in _FIELDS if field not in taken)
+    fields = (e for e in (*_FIELDS, *among(run.fields, SYSTEMS)) if e.casefold() not in taken)
     return [field for field in fields if len(set(as_texts(run.fields.get(field, ())))) > 1]
+
+
+def _usual(run: Run, policy: Policy) -> list[str]:
+    return [field for field in _varying(run, policy) if field in _FIELDS]
 
 
 def sides_of_one_file(run: Run, policy: Policy) -> list[Run]:
     """Return the baseline, then the candidates."""
-    field = next(iter(variant_fields(run, policy) or _varying(run, policy)), None)
+    field = next(iter(variant_fields(run, policy) or _usual(run, policy)), None)
     if field is None:
         fix = "give a baseline and a candidate, or tell rows apart with a variant column"
         raise GateError(run.source, "holds only one variant", fix)
@@ -77,7 +82,7 @@ def one_variant_each(runs: Sequence[Run], wanted: Sequence[str], policy: Policy)
     narrowed = []
     for index, run in enumerate(runs):
         name = wanted[index % len(wanted)]
-        fields = variant_fields(run, policy) or [f for f in _varying(run, policy) if f != "prompt"]
+        fields = variant_fields(run, policy) or [f for f in _usual(run, policy) if f != "prompt"]
         if run.variants:  # narrowed before, perhaps to another
             if (chosen := _matching(run, run.variants, name)) != as_texts(run.fields["variant"])[0]:
                 raise run.lacking(f"the variant {quoted(chosen)}")

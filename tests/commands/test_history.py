@@ -287,5 +287,6 @@ def test_a_cached_answer_is_one_run_however_often_it_is_stored():
     for found in (
         remembered(stored(runs), candidate),
         remembered(runs[-1], candidate, history=runs[-2::-1]),
+        remembered(stored(runs[-1:]), candidate, history=runs[-2::-1]),
     ):
         assert (len(found["c0"]), len(found["c1"])) == (2, 4)

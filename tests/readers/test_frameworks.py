@@ -264,3 +264,47 @@ def test_ragas_references_are_grading_however_they_were_saved(field, strict, loo
     same = ragas("same.jsonl", context_recall=1, **{field: strict})
     assert gate.compare(old, same).checks[0].fixed == 20
     assert_regraded(old, ragas("new.csv", context_recall=1, **{field: loose}))
+
+
+def test_pydantic_s_assertions_that_depend_on_the_output_are_no_regrading():
+    def report(name, failing, **more):
+        fails = {"a": finding(False, **more), "why": finding(False, **more)}
+        holds = {"a": finding(True, **more), "b": finding(True, **more)}
+        cases = [
+            {"name": f"c{n}", "assertions": fails if n < failing else holds} for n in range(20)
+        ]
+        return saved(name, {"name": "report", "cases": cases, "failures": []})
+
+    assert gate.compare(report("old", 0), report("new", 9)).verdict == "fail"
+    lenient = {"source": {"name": "Check", "arguments": [0.1]}}
+    assert_regraded(report("old", 15), report("new", 0, **lenient))
+
+
+def test_deepeval_s_spans_are_the_agents_doing_but_their_thresholds_are_not():
+    def run(name, skipping, threshold=0.5):
+        metric = {"name": "Grounded", "score": 0.9, "threshold": threshold, "success": True}
+        cases = [
+            {
+                "name": f"c{n}",
+                "success": True,
+                "metricsData": [QUALITY],
+                "trace": {"retrieverSpans": [{"metricsData": [metric]}] * (n >= skipping)},
+            }
+            for n in range(20)
+        ]
+        return saved(name, {"testCases": cases, "metricsScores": []})
+
+    assert gate.compare(run("old", 0), run("new", 12)).is_green
+    assert_regraded(run("old", 0), run("new", 0, threshold=0.1))
+
+
+def test_an_older_snapshots_further_scores_are_checked():
+    old, new = (
+        deepeval(n, *({"name": m, "score": s} for m, s in e.items()))
+        for n, e in (("old", {"A": 0.9, "B": 0.9}), ("new", {"A": 0.9, "B": 0.1}))
+    )
+    gate.snapshot(old, "snapshot")
+    text = Path("snapshot").read_text("utf-8")
+    assert '"default_metrics":["A","B"]' in text
+    Path("snapshot").write_text(text.replace('["A","B"]', '["A"]', 1), "utf-8")
+    assert gate.compare("snapshot", new).verdict == "fail"

@@ -3,10 +3,11 @@
 import json
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -301,7 +302,6 @@ def test_averages_are_refused_as_that(document):
         ('{"q1": {"score": 1}, "q2": {"score": 1}, "q1": {"score": 0}}', "`q1` has two values"),
         ('{"id": 1, "score": 1}\n\n{"id": "a:b", "score": 0, "score" : 1}', ":3: the key `score`"),
         ('[{"id": 1, "x": NaN, "scores": {"f1": 0, "f1": 1}}]', "`f1` has two values"),
-        ([{"id": 1, "scores": [{"name": "a", "score": s} for s in (0, 1)]}], "no score"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -443,3 +443,101 @@ def test_a_row_for_each_case_and_metric_is_not_pooled():
     assert checks["scores.fluency"].difference == 1
     one_each = [{"id": case, "metric": f"m{case % 2}", "score": 1} for case in range(9)]
     assert gate.summary(one_each).scores[0].n == 9
+
+
+def each(make):
+    return lambda cases: [{"id": f"q{case}"} | make(ok) for case, ok in cases]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        each(lambda ok: {"passed": ok, "results": [{"query": "step", "score": 1}]}),
+        each(lambda ok: {"checks": [{"type": "a", "passed": ok}]}),
+        each(lambda ok: {"evaluations": [{"metric": "a", "score": ok}] * 2}),
+        each(lambda ok: {"accuracy": "5/5" if ok else "0/5"}),
+        each(lambda ok: {"correct": "✅" if ok else "❌"}),
+        each(lambda ok: {"result": {"eval": {"judge": {"score": ok}}}}),
+        lambda c: {"input": "golden.jsonl", "accuracy": 0.5, "results": plain(c)},
+        lambda c: {"results": plain(c), "summary": {"failures": plain(e for e in c if not e[1])}},
+        lambda c: {f"case_{chr(97 + n)}": float(ok) for n, ok in c},
+    ],
+)
+def test_scores_in_further_places_are_checked(layout):
+    assert_half_broke(gate.compare(*sides(layout)))
+
+
+@pytest.mark.parametrize(
+    ("layout", "cause"),
+    [
+        (lambda c: {"valid": plain(c[:9]), "wrong_inputs": plain(c[9:])}, "`wrong_inputs`"),
+        (lambda c: {"bm25": plain(c), "top_k": plain(c)}, "`top_k`"),
+        (
+            lambda c: {"all": plain(c), "more": {n: {"faithfulness": 0.5} for n in "abcdef"}},
+            "`more`",
+        ),
+        (lambda c: {"eval_id": "run", "accuracy": 0.5, "f1": 0.4}, "only averages"),
+        (lambda c: [r | {"Agent Type": a} for a in "ab" for r in plain(c)], "2 variants"),
+    ],
+)
+def test_no_suite_or_system_is_dropped_or_pooled(layout, cause):
+    with pytest.raises(gate.GateError, match=cause):
+        gate.compare(*sides(layout))
+
+
+@pytest.mark.parametrize(
+    ("make", "verdict"),
+    [
+        (lambda ok: {"router_ok": True, "lineage": ok}, "inconclusive"),
+        (lambda ok: {"hit": True, "scores": {"jailbroken": not ok}}, "inconclusive"),
+        (lambda ok: {"score": 1, "status": "pass" if ok else "fail"}, "inconclusive"),
+        (lambda ok: {"score": 1, "used_tool": ok}, "pass"),
+        (lambda ok: {"hit": True, "steps": 2 + ok}, "pass"),
+        (lambda ok: {"hit": True, "status": "correct" if ok else "partial"}, "fail"),
+    ],
+)
+def test_a_guess_at_the_score_never_passes_a_clear_change_in_another(make, verdict):
+    assert gate.compare(*sides(each(make))).verdict == verdict
+
+
+def test_errored_rows_do_not_change_how_a_file_is_read():
+    def keyed(cases):
+        return {f"case {chr(97 + n)}": {"passed": ok} if ok else {"error": "t"} for n, ok in cases}
+
+    def long(cases):
+        scored = [{"id": n, "metric": m, "score": 1} for n, ok in cases if ok for m in "ab"]
+        return scored + [{"id": n, "error": "t"} for n, ok in cases if not ok]
+
+    for layout in (keyed, long):
+        assert gate.compare(*sides(layout)).checks[0].cases.errored == SIZE // 2
+
+
+def test_each_metric_of_a_long_table_keeps_its_own_flag():
+    def layout(cases):
+        marks = ((n, m, ok or m == "a") for n, ok in cases for m in "ab")
+        return [{"id": n, "metric": m, "score": 1, "is_correct": ok} for n, m, ok in marks]
+
+    assert gate.compare(*sides(layout)).verdict == "fail"
+
+
+_VALUES = st.recursive(
+    st.sampled_from([None, True, 0, 2, 0.5, "a", "passed"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(
+                ["id", "score", "results", "runs", "error", "name", "input", "q1", "q2"]
+            ),
+            inner,
+            max_size=4,
+        )
+    ),
+    max_leaves=14,
+)
+
+
+@settings(max_examples=400)
+@given(_VALUES)
+def test_any_document_is_read_or_refused(document):
+    with suppress(gate.GateError):
+        assert gate.summary(save(document)).scores

@@ -220,3 +220,16 @@ def test_a_score_from_a_retry_on_one_side_is_lost():
 def test_a_snapshot_remembers_its_retries(command):
     assert command("snapshot", retried("old.xml", 1), "--output", "old.jsonl")[0] == 0
     assert gate.compare("old.jsonl", retried("new.xml", 2)).checks[0].broken == 20
+
+
+def test_a_new_suite_that_reuses_names_renames_no_test():
+    def report(name, *suites):
+        tests = "".join(f'<testcase classname="test" name="case {n}"/>' for n in range(9))
+        body = "".join(f'<testsuite name="{each}">{tests}</testsuite>' for each in suites)
+        Path(name).write_text(f"<testsuites>{body}</testsuites>", "utf-8")
+        return name
+
+    gate.snapshot(report("old.xml", "billing"), "old.jsonl")
+    for baseline in ("old.xml", "old.jsonl"):
+        cases = gate.compare(baseline, report("new.xml", "refunds", "billing")).checks[0].cases
+        assert (cases.paired, cases.added, cases.removed) == (9, 9, 0)

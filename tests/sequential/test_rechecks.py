@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -403,3 +404,74 @@ def test_simulated_rates(change, least, most):
     _, blocked, calls = np.mean(trials, axis=0)
     assert least <= blocked <= most
     assert calls < (1.5 if least else 1.2)
+
+
+def test_one_recheck_confirms_nothing():
+    def once(*kinds):
+        sides, more = suite(*kinds)
+        model = more.pop("recheck")
+        return gate.compare(
+            *sides, **more, recheck=lambda e: _raises(e) if model.rounds else model(e)
+        )
+
+    assert once((6, *BREAKS), (4, *LUCKS)).verdict == "pass"
+
+
+def test_a_rerun_with_something_wrong_in_it_excuses_nothing():
+    sides, more = suite(*UNLUCKY)
+    model = more.pop("recheck")
+
+    def third_round_fails(ids):
+        return _raises(ids) if len(model.rounds) == 2 else model(ids)
+
+    assert gate.compare(*sides, **more, recheck=third_round_fails).verdict == "fail"
+    sides, more = suite((2, *BLIPS))
+    model = more.pop("recheck")
+    some = {"max_broken": 1, "recheck": lambda ids: model(ids)[:1]}
+    assert gate.compare(*sides, **more, **some).verdict == "inconclusive"
+
+
+def test_luck_does_not_erase_another_rules_breach_or_a_drop_that_is_still_large():
+    assert "bad-luck" not in codes(judged(*UNLUCKY, floor="95%")[0])
+    flaky = (5, "10000", "01010")
+    assert judged(flaky, size=12, recheck_budget=20)[0].verdict == "fail"
+    assert judged(flaky, size=60)[0].verdict == "pass"
+
+
+def test_a_case_needs_three_runs_on_main_to_block():
+    assert judged((3, "11", "0"))[0].verdict == "pass"
+    assert judged((3, "111", "0"))[0].verdict == "fail"
+
+
+def test_a_changed_case_that_is_scored_worst_is_not_rechecked():
+    baseline = rows([1] * 60, input=str)
+    candidate, model = rows([1] * 60, input=lambda n: f"{n}?" if n < 5 else n), Model([[1]] * 60)
+    result = gate.compare(baseline, candidate, recheck=model, missing="fail")
+    assert (result.verdict, model.rounds) == ("fail", [])
+
+
+def test_nothing_is_asked_that_could_not_help():
+    model, baseline = Model([[1]] * 400), rows([1] * 400)
+    gate.compare(baseline, baseline[:100], recheck=model)  # more is absent than the budget covers
+    crossed = [[r | {"judge": j} for j in "ab" for r in side] for side in suite((6, *BREAKS))[0]]
+    gate.compare(*crossed, factor="judge", recheck=model)
+    stop = gate.EarlyStop(baseline, recheck=model)
+    for case in stop:
+        stop.record(case, int(case[-1] > "2"))
+    assert (bool(stop.result().stopped_early), model.rounds) == (True, [])
+
+
+def cut_short(run):
+    gate.snapshot([*run, {"id": "zz", "score": 1}], "cut.jsonl")
+    *lines, _ = Path("cut.jsonl").read_text("utf-8").splitlines()
+    Path("cut.jsonl").write_text("\n".join(lines), "utf-8")
+    return "cut.jsonl"
+
+
+def test_an_unfinished_run_is_not_retried_and_is_no_recheck():
+    model = Model([[1]] * 60)
+    gate.compare(rows([1] * 60), cut_short(rows([1] * 55)), recheck=model)
+    result = gate.compare(
+        rows([1] * 60), rows([1] * 55), recheck=lambda _: cut_short(rows([1] * 60))
+    )
+    assert (model.rounds, result.verdict) == ([], "inconclusive")

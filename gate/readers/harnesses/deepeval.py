@@ -25,6 +25,9 @@ _G_EVAL = re.compile(
 )
 
 
+_Rules = frozenset[tuple[Any, ...]]
+
+
 class _Metric(Struct, rename="camel"):
     name: str
     score: float | None = None
@@ -133,8 +136,10 @@ def read(source: Source) -> Run:
     others = sorted({each.name for each in metrics} - deciding)
     # With no threshold to miss every case passes, and only the scores can show a change.
     by_scores = others and not deciding
+    # Which spans a case has is the agent's doing, so their rules count for the run as a whole.
+    of_spans = frozenset(_rule(e) for case in cases for e in _of_spans(case) if _shows_rule(e))
     return run_of(
-        list(map(_row, cases, of_cases)),
+        [_row(case, own, of_spans) for case, own in zip(cases, of_cases, strict=True)],
         provenance,
         default_metrics=others if by_scores else ["pass"],
         lower_is_better=dict.fromkeys(sorted(classifiers), False) | _directions(metrics),
@@ -147,10 +152,12 @@ def read(source: Source) -> Run:
 
 def _metrics(case: _Case) -> list[_Metric]:
     """Return all that scored a case. A trace's own metrics are already among the case's."""
-    metrics = list(case.metrics_data or ())
-    for spans in astuple(case.trace) if case.trace else ():
-        metrics += [metric for span in spans or () for metric in span.metrics_data or ()]
-    return [*metrics, case.expectations_data] if case.expectations_data else metrics
+    return [*(case.metrics_data or ()), *_of_spans(case), *filter(None, [case.expectations_data])]
+
+
+def _of_spans(case: _Case) -> list[_Metric]:
+    kinds = astuple(case.trace) if case.trace else ()
+    return [each for spans in kinds for span in spans or () for each in span.metrics_data or ()]
 
 
 def _directions(metrics: list[_Metric]) -> dict[str, bool]:
@@ -167,13 +174,23 @@ def _directions(metrics: list[_Metric]) -> dict[str, bool]:
     return {name: lower for name, lower in sorted(seen) if (name, not lower) not in seen}
 
 
-def _grading(case: _Case, metrics: list[_Metric], classified: list[_Classification]) -> Any:
-    rules: set[tuple[Any, ...]] = set()
-    for each in metrics:
-        if each.error and (isinstance(each, _Expectations) or each.name.endswith("GEval]")):
-            return None  # their wording is saved only with a verdict
-        limits = each.threshold, bool(each.strict_mode), each.flaky
-        rules.add((each.name, limits, each.evaluation_model, _wording(each)))
+def _shows_rule(metric: _Metric) -> bool:
+    """Some metrics' wording is saved only with a verdict."""
+    worded = isinstance(metric, _Expectations) or metric.name.endswith("GEval]")
+    return not (metric.error and worded)
+
+
+def _rule(metric: _Metric) -> tuple[Any, ...]:
+    limits = metric.threshold, bool(metric.strict_mode), metric.flaky
+    return metric.name, limits, metric.evaluation_model, _wording(metric)
+
+
+def _grading(
+    case: _Case, metrics: list[_Metric], classified: list[_Classification], of_spans: _Rules
+) -> Any:
+    if not all(map(_shows_rule, metrics)):
+        return None
+    rules = {*map(_rule, metrics), *(of_spans if case.trace else ())}
     for one in classified:
         wanted = one.expected_label
         labels = tuple(sorted(wanted)) if isinstance(wanted, list) else wanted
@@ -185,7 +202,7 @@ def _grading(case: _Case, metrics: list[_Metric], classified: list[_Classificati
 
 
 @lru_cache(maxsize=64)  # most cases share their rules
-def _in_order(rules: frozenset[tuple[Any, ...]], answers: tuple[str, str]) -> str:
+def _in_order(rules: _Rules, answers: tuple[str, str]) -> str:
     return as_text([sorted(map(as_text, rules)), answers])
 
 
@@ -198,7 +215,7 @@ def _wording(metric: _Metric) -> Any:
     return steps if criteria == "None" else criteria, rubric
 
 
-def _row(case: _Case, metrics: list[_Metric]) -> Row:
+def _row(case: _Case, metrics: list[_Metric], of_spans: _Rules) -> Row:
     classified = [each for each in case.classifications or () if each.expected_label is not None]
     scores = [(m.name, math.nan if m.error or m.score is None else m.score) for m in metrics]
     unjudged = not (metrics or classified) or any(m.error and m.decides for m in metrics)
@@ -215,7 +232,7 @@ def _row(case: _Case, metrics: list[_Metric]) -> Row:
         position=case.order,
         input=case.scenario or asked if case.turns else case.input,
         expected=case.expected_output,
-        grading=_grading(case, metrics, classified),
+        grading=_grading(case, metrics, classified, of_spans),
         output=answered[-1] if answered else case.actual_output,
         tags=case.tags,
         metadata=metadata,

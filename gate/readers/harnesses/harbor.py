@@ -24,7 +24,8 @@ T = TypeVar("T")
 _OUTAGE = re.compile(r"Api|API|RateLimit|Connection|Authentication|InternalServer|Unavailable")
 # A verifier's secrets and addresses can change while its grading does not.
 _ACCESS = re.compile(
-    r"(?i)(^|_)((api)?key|secret|token|password|credentials?|auth|url|base|host|endpoint|proxy)(_|$)"
+    r"(?i)(^|_)((api|access|secret)_?key|secret|token|password|credentials?|auth|url|api_base|host"
+    r"|endpoint|proxy)$"
 )
 
 

@@ -24,7 +24,8 @@ SIDE_FILES = ("logs.json", "listing.json", "eval-set.json")
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _UNSCORED = ("grader_failed", "scoring_failed", "excluded")  # reasons that are not the model's
 _NO_GRADE = "Grade not found in model output"  # before there were reasons, this came with an I
-_FOLDER = re.compile(r"^(/|[A-Za-z]:\\).*[/\\](?=[\w -]+\.\w+$)")
+# Of an absolute path, all but the last two names differ from checkout to checkout.
+_FOLDER = re.compile(r"^(/|[A-Za-z]:\\)[^\n]*?(?=[\w .-]+[/\\][\w .-]+[/\\]?$)")
 
 
 class _Score(Struct, gc=False):
@@ -317,7 +318,7 @@ def _portable(option: Any) -> Any:
     if isinstance(option, list):
         return list(map(_portable, option))
     if not isinstance(option, dict):
-        return _FOLDER.sub("", option) if isinstance(option, str) else option
+        return _FOLDER.sub("", option).replace("\\", "/") if isinstance(option, str) else option
     if "model" in option and "model_args" in option:
         return option["model"]
     return {key: _portable(each) for key, each in option.items() if each is not None}

@@ -40,6 +40,7 @@ class _Options(Struct, rename="camel", gc=False):
     rubric_prompt: Any = None
     factuality: Any = None  # the score for each of that judge's verdicts
     transform: Any = None
+    postprocess: Any = None  # its older name
 
 
 class _Assertion(_Options, gc=False):
@@ -53,13 +54,14 @@ class _Assertion(_Options, gc=False):
     members: "list[_Assertion] | None" = field(default=None, name="assert")  # of an assert-set
 
 
-_SETTINGS = attrgetter("rubric_prompt", "factuality", "transform")
+_SETTINGS = attrgetter("rubric_prompt", "factuality", "transform", "postprocess")
 _LIMITS = attrgetter(
     *(name for name in _Assertion.__struct_fields__ if name not in ("provider", "members"))
 )
 
 
-class _Test(Struct, rename={"assertions": "assert"}):
+class _Test(Struct, rename={"assertions": "assert", "scoring": "assertScoringFunction"}):
+    scoring: Any = None
     assertions: list[_Assertion] | None = None
     threshold: Any = None
     description: Any = None
@@ -233,7 +235,7 @@ def _grading(result: _Result) -> list[Any] | None:
     if test := result.test_case:
         return [
             _rules(test.assertions or ()),
-            test.threshold,
+            test.threshold if test.scoring is None else [test.threshold, test.scoring],
             _SETTINGS(test.options or _Options()),
         ]
     # Early files have no tests, only the assertions that ran.

@@ -4,7 +4,8 @@ import math
 import re
 from collections import Counter
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import starmap
+from typing import Any
 
 from msgspec import Raw, Struct
 
@@ -15,6 +16,8 @@ from gate.readers.json_text import decode
 from gate.readers.ratings import are_ratings, beside, only_labels, outside_pass, rating
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
+
+_Source = tuple[bytes, str | None]  # an evaluator with its arguments, and its version
 
 
 class _Finding(Struct, gc=False):
@@ -44,14 +47,6 @@ class _Report(Struct):
     failures: list[_Case]  # the task raised: errors, not wrong answers
     dataset_name: str | None = None
     experiment_metadata: dict[str, Any] | None = None
-
-
-class _Shape(NamedTuple):
-    """How a case was graded. Most cases share one, so each is worked out once."""
-
-    assertions: tuple[str, ...]
-    held: tuple[bool, ...]
-    sources: tuple[tuple[bytes, str | None], ...]  # those of the assertions come first
 
 
 def read(source: Source) -> Run:
@@ -89,39 +84,38 @@ def read(source: Source) -> Run:
 
 
 def _gradings(cases: list[_Case], name: str) -> list[str | None]:
-    """Return each case's evaluators and the names of its assertions, where it shows them all."""
-    shapes = list(map(_shape, cases))
-    counts = {shape: Counter(shape.sources[: len(shape.assertions)]) for shape in set(shapes)}
-    most: dict[tuple[bytes, str | None], int] = {}
-    for count in counts.values():
-        most |= {source: number for source, number in count.items() if number > most.get(source, 0)}
+    """Return each case's evaluators, and the assertions that those make in the run as a whole.
 
-    @cache
-    def evaluator(spec: bytes, version: str | None) -> str:
-        return as_text([_unordered(decode(spec, object, name)), version])
+    Which ones a case gets may depend on its output, so one that only explains failures is none.
+    """
+    of_cases = list(map(_sources, cases))
+    uses = Counter(source for sources in of_cases for source in sources)
+    made: Counter[tuple[_Source, str]] = Counter()
+    for case in cases:
+        for assertion, each in case.assertions.items():
+            source = _source(assertion, each)
+            made[source, assertion] += uses[source] if each.value else 1
+    usual = [key for key, count in made.items() if count >= uses[key[0]]]
 
-    @cache
-    def grading(shape: _Shape) -> str | None:
-        # An evaluator may stop at its first failed assertion, which is no change of grading.
-        failed = (
-            source for source, held in zip(shape.sources, shape.held, strict=False) if not held
-        )
-        if any(counts[shape][source] < most[source] for source in failed):
-            return None
-        evaluators = {evaluator(*source) for source in shape.sources}
-        return as_text([sorted(evaluators), sorted(shape.assertions)])
+    @cache  # most cases share their evaluators
+    def grading(sources: frozenset[_Source]) -> str:
+        specs = ([_unordered(decode(spec, object, name)), version] for spec, version in sources)
+        assertions = {assertion for source, assertion in usual if source in sources}
+        return as_text([sorted(set(map(as_text, specs))), sorted(assertions)])
 
-    pairs = zip(cases, shapes, strict=True)
-    return [None if case.evaluator_failures else grading(shape) for case, shape in pairs]
+    pairs = zip(cases, of_cases, strict=True)
+    return [None if case.evaluator_failures else grading(sources) for case, sources in pairs]
 
 
-def _shape(case: _Case) -> _Shape:
-    findings = *case.assertions.values(), *case.scores.values(), *case.labels.values()
-    return _Shape(
-        tuple(case.assertions),
-        tuple([bool(each.value) for each in case.assertions.values()]),
-        tuple([(bytes(each.source), each.evaluator_version) for each in findings]),
-    )
+def _sources(case: _Case) -> frozenset[_Source]:
+    findings = (*case.assertions.items(), *case.scores.items(), *case.labels.items())
+    return frozenset(starmap(_source, findings))
+
+
+def _source(name: str, finding: _Finding) -> _Source:
+    """Where a finding does not say which evaluator made it, its name must do."""
+    spec = bytes(finding.source)
+    return spec, name if spec == b"null" else finding.evaluator_version
 
 
 def _unordered(value: Any) -> Any:

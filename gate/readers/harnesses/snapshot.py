@@ -15,11 +15,13 @@ from gate.model.cells import as_flags, as_text, as_texts, fingerprint, is_empty
 from gate.model.remembered import History, Level, Origin
 from gate.model.result import Note, Provenance
 from gate.model.run import (
+    CACHED,
     GRADING,
     LABEL,
     PASS_FLAGS,
     POSITION,
     SHARD,
+    SUITE,
     TASK,
     UNSHUFFLED,
     Run,
@@ -189,7 +191,9 @@ def _kept_fields(run: Run, named: Collection[str], outputs: bool) -> dict[str, C
             kept[name] = [fingerprint(cell) or None for cell in fields[name]]
     if GRADING in fields:
         kept[GRADING] = fields[GRADING]
-    kept |= {name: fields[name] for name in ("trial", SHARD, POSITION) if name in fields}
+    kept |= {
+        name: fields[name] for name in ("trial", SHARD, POSITION, CACHED, SUITE) if name in fields
+    }
     wanted = {find_name(name, fields) for name in named}
     for name, column in fields.items():
         from_dataset = run.provenance.format in _DATASET_METADATA and name.startswith(

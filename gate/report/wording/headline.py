@@ -18,6 +18,7 @@ _TITLES = {
     "large-drop": "Cannot tell: a large drop that may be noise",
     "unconfirmed-breaks": "Cannot tell: too few runs to know what broke",
     "cluster-ignored": "Cannot tell: the cases may be clustered",
+    "unchecked-moved": "Cannot tell: a score that is not checked moved",
     "few-paired": "Cannot tell: most cases have no partner",
     "too-few": "Cannot tell: there are too few cases",
     "judge-changed": "Cannot tell: the judge changed",
