@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from typing import Any
+from unicodedata import normalize
 
 from gate.model import Column
 from gate.model.cells import as_flags, as_texts
@@ -17,7 +18,9 @@ def widened(fields: dict[str, Column]) -> tuple[dict[str, Column], list[int]] | 
     """Return the wide table and the first old row of each new one, if cases recur by metric."""
     mark, values = among(fields, MARKS)[0], among(fields, _VALUES)
     naming = [name for name in ("id", "input") if name in fields][:1]
-    metrics = as_texts(fields[mark])
+    typed = as_texts(fields[mark])
+    spellings = {text: _name_of(text) for text in set(typed)}
+    metrics = list(map(spellings.__getitem__, typed))
     if not (values and naming and 1 < len(set(metrics) - {""}) <= _MOST_METRICS):
         return None
     runs = list(
@@ -53,3 +56,8 @@ def widened(fields: dict[str, Column]) -> tuple[dict[str, Column], list[int]] | 
                 wide[name] = [None] * len(firsts)
             wide[name][lines[row]] = math.nan if errors[row] or cell in (None, "") else cell
     return wide, firsts
+
+
+def _name_of(typed: str) -> str:
+    """Return one name for `Fluency` and `fluency.`. A dot inside it would read as nesting."""
+    return normalize("NFKC", typed).casefold().strip(" .").replace(".", "_")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -70,7 +71,7 @@ def run_of(
     only_scorer = list(scores) if len(scores) == 1 else []
     directions = dict(lower_is_better or {})
     for name in Row.__struct_fields__:
-        column = [getattr(row, name) for row in rows]
+        column = list(map(attrgetter(name), rows))
         if name in ("scores", "metadata") or column.count(None) == len(rows):
             continue
         if name == "grading":

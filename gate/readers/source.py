@@ -65,6 +65,7 @@ class Source:
         self.name, self.progress, self.rows = name, progress, rows
         self.path = Path(name) if data is None else None
         self._data = data
+        self._document: str | None = None  # which its `members` point into, and so keep anyway
         if self.path and not self.path.is_file():  # a pipe can be read only once
             with self.path.open("rb") as pipe:
                 self._data = pipe.read(LARGEST_FILE + 1)
@@ -89,6 +90,8 @@ class Source:
             yield stream
 
     def whole_text(self) -> str:
+        if self._document is not None:
+            return self._document
         with self.text() as stream:
             return stream.read()
 
@@ -113,11 +116,13 @@ class Source:
             line = next(filter(str.strip, stream))
             if line.rstrip().endswith("}"):
                 more = any(map(str.strip, stream))
+                self._document = None if more else line
                 try:
                     return decode(line, kind, self.name), more
                 except GateError:
                     pass  # the line may only be the start of a larger document
-        return decode(self.whole_text(), kind, self.name), False
+        self._document = self.whole_text()
+        return decode(self._document, kind, self.name), False
 
     @property
     def members(self) -> dict[str, msgspec.Raw]:

@@ -42,7 +42,8 @@ def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
         field: cases.edits.get(field) or _edits_to(cases, field, bool(policy.factor))
         for field in ("input", "expected")
     }
-    regraded = _edits_to(cases, GRADING, True) if GRADING in runs[0].fields else ()
+    gradings = {each for run in runs for each in set(as_texts(run.fields.get(GRADING, ())))}
+    regraded = _edits_to(cases, GRADING, True) if len(gradings - {""}) > 1 else ()
     for answers, rules in zip(edits["expected"], regraded, strict=False):
         answers |= rules
     changed = [

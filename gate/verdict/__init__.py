@@ -169,7 +169,7 @@ def _standing(evidence: _Evidence, shown: Sequence[Finding]) -> Standing:
 
 def _was_luck(evidence: _Evidence, shown: Sequence[Finding]) -> bool:
     moves, rechecked = evidence.pairs.moves, evidence.pairs.suite.rechecked
-    if not (moves and rechecked and rechecked.trusted) or settle([], shown) == "fail":
+    if not (moves and rechecked and rechecked.trusted):
         return False
     return was_luck(moves, _standing(evidence, shown))
 

@@ -427,7 +427,7 @@ def test_an_evalplus_sample_must_pass_both_sets_of_tests():
 def test_a_row_for_each_case_and_metric_is_not_pooled():
     def run(broken):
         return [
-            {"id": case, "metric": name, "score": score}
+            {"id": case, "metric": f"{name.title()}." if case == broken else name, "score": score}
             for _ in range(2)
             for case in range(40)
             for name, score in (("accuracy", int(case >= broken)), ("fluency", 3 + broken % 3))

@@ -418,7 +418,9 @@ def test_one_recheck_confirms_nothing():
 
 
 def test_a_rerun_with_something_wrong_in_it_excuses_nothing():
-    sides, more = suite(*UNLUCKY)
+    kinds = (4, *BLIPS), (1, "10101", "01011")
+    assert judged(*kinds, recheck_budget=10)[0].verdict == "pass"
+    sides, more = suite(*kinds)
     model = more.pop("recheck")
 
     def third_round_fails(ids):
