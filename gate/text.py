@@ -48,3 +48,10 @@ def defuse(text: str) -> str:
 def defuse_json(text: str) -> str:
     """Return the same JSON, with no workflow command in its strings."""
     return text.replace("##[", "#\\u0023[")
+
+
+def flag(setting: str, value: str) -> str:
+    """Return a setting as it would be typed in a shell."""
+    from shlex import quote
+
+    return f"--{setting} {printable(quote(value))}"

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from gate.action.runner import append, comment_policy, given_inputs, log, write_outputs
 from gate.baselines import Sources, is_committed
-from gate.baselines.commits import today
+from gate.baselines.git import today
 from gate.baselines.storing import storing_note
 from gate.commands.compare import compare_runs, compare_sides, without_baseline
 from gate.commands.sides import earlier_runs, named_sides

@@ -2,23 +2,22 @@
 
 import base64
 import os.path
-import subprocess
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
+from gate.baselines.git import Git
 from gate.errors import NoBaselineError
 from gate.github.client import ApiError, Client
 from gate.github.event import dig
-from gate.model.remembered import Origin
 
 
 class Base:
     def __init__(self, client: Client | None, environment: Mapping[str, str]) -> None:
         """Take the API's client, or None outside GitHub Actions, and git's environment."""
-        self._client, self._environment = client, {**environment, "GIT_TERMINAL_PROMPT": "0"}
+        self._client, self._git = client, Git(environment)
+        self._workspace = environment.get("GITHUB_WORKSPACE", ".")
 
     @cached_property
     def commit(self) -> str:
@@ -30,13 +29,11 @@ class Base:
 
     def file(self, path: str) -> bytes | None:
         """Return a file as it is at the base commit, or None if it is not there."""
-        top = self.text("rev-parse", "--show-toplevel") or self._environment.get(
-            "GITHUB_WORKSPACE", "."
-        )
+        top = self._git.text("rev-parse", "--show-toplevel") or self._workspace
         # The path is taken as typed: following a link would let a PR choose another file.
         inside = Path(os.path.relpath(Path.cwd().resolve() / path, Path(top).resolve())).as_posix()
-        if self._git("cat-file", "-e", self.commit) is not None or not self._client:
-            return self._git("cat-file", "blob", f"{self.commit}:{inside}")
+        if self._git.output("cat-file", "-e", self.commit) is not None or not self._client:
+            return self._git.output("cat-file", "blob", f"{self.commit}:{inside}")
         try:
             entry = self._client.get(f"/contents/{quote(inside)}", ref=self.commit)
         except ApiError as error:
@@ -61,7 +58,7 @@ class Base:
             return _merge_base(client, event.default_branch, event.sha)
         # GitHub tests the base plus the PR, and the payload's base can be older than that base.
         try:
-            if self.text("rev-parse", "HEAD") == event.head_sha:
+            if self._git.text("rev-parse", "HEAD") == event.head_sha:
                 return (
                     _merge_base(
                         client, event.get("pull_request.base.ref") or stated, event.head_sha
@@ -80,53 +77,25 @@ class Base:
 
     def _parents_of_head(self) -> list[str]:
         """Read them from the commit itself, since a shallow clone hides them from rev-parse."""
-        header = self.text("cat-file", "commit", "HEAD").partition("\n\n")[0]
+        header = self._git.text("cat-file", "commit", "HEAD").partition("\n\n")[0]
         return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
 
     def _local_merge_base(self) -> str | None:
         """Find where HEAD left the default branch, fetching history that a shallow clone lacks."""
-        shallow = self.text("rev-parse", "--is-shallow-repository") == "true"
+        shallow = self._git.text("rev-parse", "--is-shallow-repository") == "true"
 
         def with_first_of(*branches: str) -> str | None:
-            return next(filter(None, (self.text("merge-base", "HEAD", b) for b in branches)), None)
+            return next(
+                filter(None, (self._git.text("merge-base", "HEAD", b) for b in branches)), None
+            )
 
         # A shallow clone of one branch points origin/HEAD at that branch, whichever it is.
         if found := with_first_of(*["origin/HEAD"] * (not shallow), "origin/main", "origin/master"):
             return found
         fetch = ("fetch", "--no-tags", *["--unshallow"] * shallow, "origin", "HEAD")
-        if self._git("remote", "get-url", "origin") and self._git(*fetch) is not None:
+        if self._git.output("remote", "get-url", "origin") and self._git.output(*fetch) is not None:
             return with_first_of("FETCH_HEAD")
         return with_first_of("main", "master")
-
-    def _git(self, *arguments: str) -> bytes | None:
-        """Return a git command's output, or None if it failed."""
-        try:
-            done = subprocess.run(
-                ["git", *arguments],
-                capture_output=True,
-                stdin=subprocess.DEVNULL,
-                env=self._environment,
-                timeout=300,
-            )
-        except (OSError, subprocess.TimeoutExpired):
-            return None
-        return done.stdout if done.returncode == 0 else None
-
-    def text(self, *arguments: str) -> str:
-        return (self._git(*arguments) or b"").decode(errors="replace").strip()
-
-
-def origin_of_checkout(environment: Mapping[str, str]) -> Origin:
-    """Return today's date, and the commit unless edits mean that it was not what ran."""
-    git = Base(None, environment)
-    edited = git.text("status", "--porcelain", "--untracked-files=no")
-    return Origin(
-        None if edited else git.text("rev-parse", "--verify", "HEAD")[:12] or None, today()
-    )
-
-
-def today() -> str:
-    return datetime.now(UTC).date().isoformat()
 
 
 def _merge_base(client: Client, base: str, head: str) -> str | None:

@@ -70,7 +70,7 @@ def snapshot(
 
 def to_store(run: Run, policy: Policy, sources: Sources) -> Run:
     """Return a run as it is to be stored, with the history that the policy names."""
-    from gate.baselines.commits import origin_of_checkout
+    from gate.baselines.git import origin_of_checkout
 
     narrowed, fault = _narrowed(run, policy), None
     with suppress(GateError):  # what to compare can still be chosen later
@@ -82,12 +82,15 @@ def to_store(run: Run, policy: Policy, sources: Sources) -> Run:
     if run.history and not policy.history:
         return narrowed
     origin = run.history.origins[0] if run.history else origin_of_checkout(sources.environment)
-    return following(run, earlier_runs(policy, sources, [run]), origin, policy)
+    return _with_history(narrowed, earlier_runs(policy, sources, [run]), origin, policy)
 
 
 def following(run: Run, earlier: Sequence[Run], origin: Origin, policy: Policy) -> Run:
     """Return a run as it is to be stored after these earlier ones."""
-    run = _narrowed(run, policy)
+    return _with_history(_narrowed(run, policy), earlier, origin, policy)
+
+
+def _with_history(run: Run, earlier: Sequence[Run], origin: Origin, policy: Policy) -> Run:
     if earlier:
         return remembered(one_variant_each([run], (), policy)[0], earlier, policy, origin)
     try:

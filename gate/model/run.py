@@ -66,6 +66,12 @@ class Run(Struct, frozen=True, kw_only=True):
             raise self.lacking(f"the field {quoted(found)}")
         return None if found is None else self.fields[found]
 
+    def score_or_field(self, name: str) -> tuple[str, Column] | None:
+        """Find another run's metric in this one, which may not have taken it for a score."""
+        columns = {**self.fields, **self.scores}
+        found = find_name(name, columns)
+        return None if found is None else (found, columns[found])
+
     def numbers(self, name: str, column: Column) -> Floats:
         """Return a column's scores. Whatever an errored or skipped row holds, it is a lost run."""
         lost = as_flags(self.fields.get("error"), self.size)

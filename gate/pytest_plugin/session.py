@@ -156,10 +156,8 @@ class GateSession:
             session.exitstatus = EXIT_CODES["error"]
 
     def _compare(self, session: pytest.Session) -> Result:
-        cut_short, policy = (
-            "pytest stopped at --maxfail" if session.shouldfail else None,
-            self._policy,
-        )
+        policy = self._policy
+        cut_short = "pytest stopped at --maxfail" if session.shouldfail else None
         candidate = run_of_attempts(list(self._attempts.values()), "this session", cut_short)
         if isinstance(self._baseline, NoBaselineError):
             return without_baseline([candidate], self._baseline, policy)

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, repeat, takewhile
-from shlex import quote
 from typing import Any
 
 from gate.errors import GateError
@@ -12,7 +11,7 @@ from gate.model import vocabulary
 from gate.model.cells import as_score, as_text
 from gate.model.run import TASK
 from gate.model.vocabulary import IDS, INPUTS, LABELS, among, listing, words
-from gate.text import listed, printable, quoted
+from gate.text import flag, listed, quoted
 
 Rows = list[dict[str, Any]]
 
@@ -80,7 +79,9 @@ def rows_in(document: Any, name: str, path: str | None) -> list[Any]:
             and _are_suites(_at(document, parent) or [], sum(map(len, cases.values())))
         ):
             finding, choices = f"{finding}, which {quoted(parent)} joins", [parent]
-        raise GateError(name, finding, f"choose with `rows: PATH`, as in {_flag(choices[0])}")
+        raise GateError(
+            name, finding, f"choose with `rows: PATH`, as in {flag('rows', choices[0])}"
+        )
     if parts:
         finding = f"lists only some of its cases, in {listed(map(_path, parts))}"
         raise GateError(name, finding, "have the eval write a row for every case")
@@ -98,7 +99,7 @@ def _no_cases(name: str, document: dict[str, Any], found: dict[tuple[str, ...], 
         ids = [as_text(row.get("id")) for row in rows[:_SAMPLE]]
         are_figures = _is_summary(keys) or any(map(_is_figure, ids))
         if len(rows) > 1 and all(ids) and _is_scored(rows) and not are_figures:
-            fix += f"; or, if {listed(ids, 2)} are cases, add {_flag(_path(keys))}"
+            fix += f"; or, if {listed(ids, 2)} are cases, add {flag('rows', _path(keys))}"
             break
     what = "only averages or counts" if _holds_numbers(document) else "nothing that could be cases"
     return GateError(name, f"holds {what} ({listed(document, 5)}), and no score for each case", fix)
@@ -106,10 +107,6 @@ def _no_cases(name: str, document: dict[str, Any], found: dict[tuple[str, ...], 
 
 def _path(keys: tuple[str, ...]) -> str:
     return ".".join(keys) or _TOP
-
-
-def _flag(path: str) -> str:
-    return f"--rows {printable(quote(path))}"
 
 
 def _at(value: Any, path: str) -> list[Any] | None:

@@ -47,3 +47,8 @@ def outside_pass(names: Collection[str]) -> list[Note]:
 def only_labels(names: Collection[str]) -> list[Note]:
     text = f"Not checked, as they are labels and not scores: {listed(sorted(names), 5)}."
     return [Note("unchecked", "info", text)] if names else []
+
+
+def only_if_named(names: Collection[str]) -> list[Note]:
+    text = f"Checked only if `metric` names them: {listed(names, 5)}."
+    return [Note("unchecked", "info", text)] if names else []

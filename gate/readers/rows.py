@@ -1,5 +1,6 @@
 """What a harness reader hands over: one `Row` for each run of each case."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
@@ -94,6 +95,14 @@ def run_of(
         unfinished=unfinished,
         notes=tuple(notes),
     )
+
+
+def number_trials(rows: Iterable[Row]) -> None:
+    """Number each case's runs, so that another file's runs of it are not taken for repeats."""
+    runs = Counter[Any]()
+    for row in rows:
+        runs[case := (row.variant, row.task, row.id)] += 1
+        row.trial = runs[case]
 
 
 def digest(rules: Any) -> str | None:

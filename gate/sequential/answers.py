@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Floats, Ints
 from gate.model.cells import as_flags, as_texts
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run, find_name
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite import Suite
 from gate.suite.identity import match_cases
@@ -35,10 +35,10 @@ class Request(Struct, frozen=True):
 
     @classmethod
     def of(
-        cls, name: str, suite: Suite, cases: Ints, within: tuple[Run, Ints] | None = None
+        cls, name: str, suite: Suite, cases: Ints, other: tuple[Run, Ints] | None = None
     ) -> "Request":
         """Take the cases' rows from the candidate, or from another run and its rows' cases."""
-        run, case_of_row = within or (suite.cases.runs[1], suite.cases.case_of_row[1])
+        run, case_of_row = other or (suite.cases.runs[1], suite.cases.case_of_row[1])
         row_of_case = np.zeros(suite.cases.count, np.intp)
         row_of_case[case_of_row] = np.arange(run.size)
         rows = identities(run).take(row_of_case[cases].tolist())
@@ -80,7 +80,7 @@ class Answers(Struct, frozen=True):
             raise GateError(source, "its answers came from a cache", fix)
         names = [metric.name for metric in suite.metrics]
         lost = as_flags(run.fields.get("error"), run.size).all()
-        if not lost and not any(find_name(name, (*run.scores, *run.fields)) for name in names):
+        if not lost and not any(map(run.score_or_field, names)):
             raise GateError(source, f"has no {listed(names)}", "score it as the first run was")
         scores = {metric.name: _scores_of(run, metric) for metric in suite.metrics}
         return cls(run, np.array(list(places.values()), np.intp), scores)
@@ -144,10 +144,10 @@ def _texts(run: Run) -> dict[str, Column]:
 
 def _scores_of(answers: Run, metric: Metric) -> Floats:
     """Return each row's score on one of the suite's metrics, or NaN."""
-    columns = {**answers.fields, **answers.scores}
-    if (name := find_name(metric.name, columns)) is None:
+    if (found := answers.score_or_field(metric.name)) is None:
         return np.full(answers.size, np.nan)
-    scores, scale = answers.numbers(name, columns[name]), metric.scale
+    name, column = found
+    scores, scale = answers.numbers(name, column), metric.scale
     # The bounds of a graded score are only those seen so far.
     slack = 0 if scale.pass_fail else np.inf if scale.kind == "amount" else scale.span / 2
     for row in np.flatnonzero(np.abs(scores - scores.clip(*scale.bounds)) > slack)[:1]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from gate.model import Ints
 from gate.model.cells import as_flags, as_score
-from gate.model.run import Run, find_name
+from gate.model.run import Run
 from gate.sequential.answers import Answers, Request, identities
 from gate.settings.policy import Policy
 from gate.suite import Suite
@@ -72,10 +72,10 @@ def _filled(run: Run, rows: list[int], answers: Run, policy: Policy) -> Run:
     """Fill each of these rows from one row of the answers. A score that it already had stands."""
     errored = as_flags(run.fields.get("error"), run.size)
     fields, scores = dict(run.fields), dict(run.scores)
-    given = {**answers.fields, **answers.scores}
     for name in (*numbers_of(run, policy), "error", "output"):
         if old := scores.get(name) or fields.get(name):
-            new, column = given.get(find_name(name, given) or ""), list(old)
+            _, new = answers.score_or_field(name) or (name, None)
+            column = list(old)
             for source, row in enumerate(rows):
                 score = as_score(old[row]) if name in scores else 0
                 if errored[row] or score != score:

@@ -79,11 +79,13 @@ def without_replays(suite: Suite, policy: Policy) -> Rechecked | None:
     A cache makes every flake look lasting. Cases that are steady on main still count, since the
     change may really have made the system steadier.
     """
+    if not (suite.rechecked and suite.rechecked.asked.any()):
+        return None
     checks = [(e.moves, e.sample.candidate.cases) for e in _checks(suite, policy) if e.moves]
     lucky = (each.answers[each.wavers & (each.gains > 0)].sum() for each, _ in checks)
     if not all(each.only_repeated(each.before + each.gains) for each, _ in checks):
         return None
-    if not suite.rechecked or max(lucky, default=0) < _LUCKY_TOO_OFTEN:
+    if max(lucky, default=0) < _LUCKY_TOO_OFTEN:
         return None
     kept = np.ones((suite.cases.count, 1), bool)
     for each, cases in checks:

@@ -42,8 +42,7 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def answers(self) -> Ints:
-        answers: Ints = (~np.isnan(self.again)).sum(axis=1)
-        return answers
+        return _known(self.again)
 
     @cached_property
     def _fresh(self) -> Floats:
@@ -51,14 +50,9 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
         return _mean(self.again, self.before + self.gains)
 
     @cached_property
-    def _remembered(self) -> Ints:
-        remembered: Ints = (~np.isnan(self.earlier)).sum(axis=1)
-        return remembered
-
-    @cached_property
     def runs_of_main(self) -> Ints:
         """The baseline's own repeats come first, and earlier runs fill up."""
-        filled: Ints = np.minimum(self._remembered, RUNS_A_SIDE - self.runs_before).clip(0)
+        filled: Ints = np.minimum(_known(self.earlier), RUNS_A_SIDE - self.runs_before).clip(0)
         return self.runs_before + filled
 
     @cached_property
@@ -151,8 +145,13 @@ class Moves(Struct, frozen=True, kw_only=True, dict=True):
         return wavers
 
 
+def _known(table: Floats) -> Ints:
+    counts: Ints = (~np.isnan(table)).sum(axis=1)
+    return counts
+
+
 def _mean(table: Floats, otherwise: Floats | float) -> Floats:
-    counts = (~np.isnan(table)).sum(axis=1)
+    counts = _known(table)
     return np.where(counts > 0, np.nansum(table, axis=1) / counts.clip(1), otherwise)
 
 

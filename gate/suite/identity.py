@@ -16,7 +16,7 @@ from gate.model.cells import as_text, as_texts, fingerprint
 from gate.model.run import CACHED, GRADING, LABEL, POSITION, SUITE, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
-from gate.text import listed, one_line, printable, quoted
+from gate.text import flag, listed, one_line, quoted
 
 # What a run produced cannot name its case.
 _PRODUCED = {"output", "error", "skipped", "answer", "response", "prediction", "actual", "got"}
@@ -150,12 +150,6 @@ def _may_name_cases(run: Run, name: str) -> bool:
     if not is_whole or vocabulary.is_quality(name):
         return False
     return vocabulary.tells_apart(run.fields[name], run.fields)
-
-
-def flag(setting: str, value: str) -> str:
-    from shlex import quote
-
-    return f"--{setting} {printable(quote(value))}"
 
 
 def _unless_inputs_pair_more(by_id: Cases, policy: Policy) -> Cases:

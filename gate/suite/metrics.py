@@ -24,10 +24,10 @@ from gate.model.vocabulary import (
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite import names
 from gate.suite.cases import Cases
-from gate.suite.identity import flag, id_flag, refuse_averages
+from gate.suite.identity import id_flag, refuse_averages
 from gate.suite.scale import Scale, refuse_another_scale, refuse_outside
 from gate.suite.scores import Scores
-from gate.text import listed, one_line, quoted
+from gate.text import flag, listed, one_line, quoted
 
 
 class Metric(Struct, frozen=True):

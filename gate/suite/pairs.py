@@ -85,6 +85,16 @@ class Pairs:
         return self._sample(self._with_lost_as_worst(self.owed | self._excused), self._excused)
 
     @cached_property
+    def _past_of_moved(self) -> Past | None:
+        moved = self.sample.candidate.cases[np.flatnonzero(self.sample.gains)]
+        return Past.of(self.suite, self.question.metric, moved)
+
+    @cached_property
+    def variance_on_main(self) -> Floats | float:
+        """Of each case that moved, from run to run; 0 where no earlier run is known."""
+        return self._past_of_moved.variance if self._past_of_moved else 0.0
+
+    @cached_property
     def moves(self) -> Moves | None:
         """The sample with each case's other runs, where the check's cases could be rechecked."""
         rechecked, metric, scale = self.suite.rechecked, self.question.metric, self.scale
@@ -93,7 +103,7 @@ class Pairs:
         sample, cases, unit = self.sample, self.sample.candidate.cases, scale.sign / scale.span
         gains, earlier = sample.gains / scale.span, np.full((len(cases), RUNS_A_SIDE - 1), np.nan)
         moved, again = np.flatnonzero(gains), rechecked.scores[metric.name]
-        if past := Past.of(self.suite, metric, cases[moved]):
+        if past := self._past_of_moved:
             latest = past.scores[:, 1:RUNS_A_SIDE]
             earlier[moved, : latest.shape[1]] = latest
         return Moves(

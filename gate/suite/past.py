@@ -14,7 +14,7 @@ from gate.model import Floats, Ints, Mask
 from gate.model.cells import as_flags
 from gate.model.remembered import RUNS_OF_CASES, RUNS_OF_LEVELS, History, Level, Origin, Track
 from gate.model.result import Runs
-from gate.model.run import CACHED, Run, find_name
+from gate.model.run import CACHED, Run
 from gate.settings.policy import Policy
 from gate.stats.shifts import Shifts, find_shifts
 from gate.stats.single import RunMean
@@ -62,9 +62,7 @@ class Past(NamedTuple):
 
     @property
     def mean(self) -> Floats:
-        runs = self.runs.sum(axis=1)
-        mean: Floats = np.nansum(self.scores * self.runs, axis=1) / np.where(runs, runs, np.nan)
-        return mean
+        return _mean_of_runs(self.scores, self.runs)
 
     @property
     def repeats(self) -> int:
@@ -92,11 +90,17 @@ class Past(NamedTuple):
 def runs_of(scores: Floats, runs: Floats) -> list[Any]:
     """Return the `Runs` of each line of scores, or UNSET where it has only one."""
     counts, lines = runs.sum(axis=1), (tuple(x for x in each if x == x) for each in scores.tolist())
-    means = np.nansum(scores * runs, axis=1) / counts.clip(1)
+    means = _mean_of_runs(scores, runs)
     return [
         Runs(line, int(count), mean) if len(line) > 1 else UNSET
         for line, count, mean in zip(lines, counts.tolist(), means.tolist(), strict=True)
     ]
+
+
+def _mean_of_runs(scores: Floats, runs: Floats) -> Floats:
+    counts = runs.sum(axis=1)
+    mean: Floats = np.nansum(scores * runs, axis=1) / np.where(counts, counts, np.nan)
+    return mean
 
 
 def _lines_of(history: History, track: Track, cases: Cases, side: int, chosen: Ints) -> Floats:
@@ -129,10 +133,10 @@ class _Table:
 
     def _scores(self, cases: Cases) -> Scores | None:
         run, metric = cases.runs[1], self.metric
-        columns = {**run.fields, **run.scores}
-        if (name := find_name(metric.name, columns)) is None:
+        if (found := run.score_or_field(metric.name)) is None:
             return None
-        scores = Scores.of(cases, 1, name, columns[name], sparse=False)
+        name, column = found
+        scores = Scores.of(cases, 1, name, column, sparse=False)
         # One run of passes and failures may come from a graded metric.
         scale = replace(metric.scale, kind="graded") if metric.scale.pass_fail else metric.scale
         try:
@@ -194,8 +198,9 @@ def remembered(run: Run, earlier: Sequence[Run], policy: Policy, origin: Origin)
     for count, older in enumerate(earlier, 1):
         cases, oldest = match_cases([run, older], policy), count == len(earlier)
         ours = cases.case_of_row[0][rows]
+        unchanged = _unchanged(cases, policy)[ours]
         for table in tables:
-            table.add(cases, ours, _unchanged(cases, policy)[ours], oldest)
+            table.add(cases, ours, unchanged, oldest)
         cached.append(_cached(cases, 1)[ours])
         own = older.history.origins if older.history else [Origin(file=PurePath(older.source).name)]
         origins += own if oldest else own[:1]

@@ -65,8 +65,7 @@ def flaky_cases(pairs: Pairs, outcomes: dict[Outcome, Mask]) -> Mask:
     if pairs.scale.pass_fail and not pairs.unpaired:
         before, after = sample.baseline.scores[moved], sample.candidate.scores[moved]
         flaky[moved] = (before * (1 - before) > 0) | (after * (1 - after) > 0)
-        if past := Past.of(pairs.suite, pairs.question.metric, sample.candidate.cases[moved]):
-            flaky[moved] |= past.variance > 0
+        flaky[moved] |= pairs.variance_on_main > 0
     for outcome, cases in outcomes.items():
         flaky[cases] = outcome == "flaky"
     return flaky
@@ -111,9 +110,7 @@ def _ranks(pairs: Pairs, outcomes: dict[Outcome, Mask]) -> Floats:
     """A move ranks by its size, less the case's usual wavering. What rechecks showed beats both."""
     sample = pairs.sample
     ranks, moved = np.abs(sample.gains), np.flatnonzero(sample.gains)
-    past = Past.of(pairs.suite, pairs.question.metric, sample.candidate.cases[moved])
-    if past:
-        ranks[moved] -= 2 * np.sqrt(past.variance)
+    ranks[moved] -= 2 * np.sqrt(pairs.variance_on_main)
     step = 3 * np.abs(ranks).max(initial=0) or 1
     for outcome, cases in outcomes.items():
         ranks[cases] += {"flaky": -step, "unsettled": 0}.get(outcome, step)

@@ -101,11 +101,13 @@ def test_help_leads_with_examples():
     assert process("plan", "--help").stdout.startswith("examples:")
 
 
-def test_the_default_path_imports_nothing_heavy():
+@pytest.mark.parametrize("storing", [False, True])
+def test_the_default_path_imports_nothing_heavy(storing):
     files = write_pair(pair(200, 9, 9, cluster=lambda case: case % 20))
+    arguments = ["snapshot", files[0], "--output=stored.jsonl"] if storing else files
     imported = {
         line.split("|")[-1].strip()
-        for line in process(*files, flags=["-X", "importtime"]).stderr.splitlines()
+        for line in process(*arguments, flags=["-X", "importtime"]).stderr.splitlines()
     }
     assert "numpy" in imported
     assert not imported & {"scipy", "yaml", "jinja2", "urllib3", "numpy.ma", "numpy.random"}

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from enum import IntEnum
 from typing import Any
 
@@ -13,7 +12,7 @@ from gate.model.cells import as_text
 from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
-from gate.readers.rows import Row, run_of, summarise
+from gate.readers.rows import Row, number_trials, run_of, summarise
 from gate.readers.source import Source
 
 _EFFICIENCY = (
@@ -115,10 +114,7 @@ def read(source: Source) -> Run:
     metrics = [metric for case in cases for metric in case.overall_eval_metric_results]
     names = list(dict.fromkeys(metric.metric_name for metric in metrics))
     rows = [_row(case, results.eval_set_id, names) for case in cases]
-    runs = Counter[Any]()
-    for row in rows:  # numbered, as ADK's history folder keeps every earlier run
-        runs[row.task, row.id] += 1
-        row.trial = runs[row.task, row.id]
+    number_trials(rows)  # ADK's history folder keeps every earlier run
     # Direction is not stored, but shows in which side of its threshold a pass lies.
     directions = {
         metric.metric_name: (metric.eval_status is _Status.PASSED) == (metric.score < bar)

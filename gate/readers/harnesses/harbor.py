@@ -14,7 +14,7 @@ from gate.errors import GateError
 from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode, decode_lines
-from gate.readers.rows import Row, run_of, summarise
+from gate.readers.rows import Row, number_trials, run_of, summarise
 from gate.readers.source import Source
 
 SIDE_FILES = ("config.json", "lock.json")
@@ -137,10 +137,7 @@ def _read_job(source: Source) -> Run:
         for path in folder.glob("config.json"):
             agents = _decoded(Source(str(path)), _JobConfig).agents
     rows = _rows(trials, agents)
-    attempts = Counter[Any]()
-    for row in rows:  # numbered, so that two jobs in one folder are not taken for repeats
-        attempts[case := (row.variant, row.task, row.id)] += 1
-        row.trial = attempts[case]
+    number_trials(rows)  # one folder may hold two jobs
     unfinished = "the job has no finishing time" if job.finished_at is None else None
     if len(trials) < job.n_total_trials:
         unfinished = f"it holds {len(trials):,} of {job.n_total_trials:,} trials"

@@ -8,9 +8,10 @@ from typing import Any
 from msgspec import Struct, field
 
 from gate.model.cells import as_text
-from gate.model.result import Note, Provenance
+from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode, decode_lines
+from gate.readers.ratings import only_if_named
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 from gate.text import listed
@@ -62,14 +63,13 @@ def read(source: Source) -> Run:
     checked = ["reward", *(name for name in names if name.startswith(_SCORER))]
     # `correct` is what the reward is made from. The direction of any other detail is unknown.
     others = [name for name in names if name not in (*checked, "correct", "needs_judge")]
-    text = f"Checked only if `metric` names them: {listed(others, 5)}."
     return run_of(
         rows,
         Provenance(source.name, "NeMo Evaluator", model, summarise(sorted(judges))),
         default_metrics=checked,
         lower_is_better=dict.fromkeys(checked[1:], False),
         unfinished=unfinished,
-        notes=[Note("unchecked", "info", text)] if others else [],
+        notes=only_if_named(others),
     )
 
 

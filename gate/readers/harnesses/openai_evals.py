@@ -1,18 +1,17 @@
 """OpenAI evals' record files: a spec, a final report, and several events for each sample."""
 
-import math
 from collections import defaultdict
 from typing import Any
 
 from msgspec import Struct, field
 
-from gate.model.cells import as_score, as_text, fingerprint
-from gate.model.result import Note, Provenance
+from gate.model.cells import as_text, fingerprint
+from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode, decode_lines
+from gate.readers.ratings import only_if_named, rating
 from gate.readers.rows import Row, run_of, summarise
 from gate.readers.source import Source
-from gate.text import listed
 
 _REPORTED = ("correct", "score", "f1_score", "metascore")  # by the built-in templates
 _INVALID = "__invalid__"  # a judge's reply with no choice in it, which gets the lowest score
@@ -63,7 +62,6 @@ def read(source: Source) -> Run:
     checked = [name for name in _REPORTED if name in names]
     # Beside `correct`, the templates' `accuracy` is a copy of it.
     others = [name for name in names if name not in checked and name != "accuracy"]
-    text = f"Checked only if `metric` names them: {listed(others, 5)}."
     # A model-graded eval takes the last of several completion functions as its judge.
     judge = summarise(spec.completion_fns[1:][-1:]) if "modelgraded_spec" in arguments else None
     finished = any(line.final_report is not None for line in lines)
@@ -74,7 +72,7 @@ def read(source: Source) -> Run:
         ),
         default_metrics=checked or None,
         unfinished=None if finished else "it has no final report",
-        notes=[Note("unchecked", "info", text)] if checked and others else [],
+        notes=only_if_named(others) if checked else [],
     )
 
 
@@ -107,7 +105,7 @@ def _row(sample_id: str, events: list[_Line], grading: str | None) -> Row:
 
 
 def _mean(values: list[Any]) -> float:
-    return sum(math.nan if (n := as_score(each)) is None else n for each in values) / len(values)
+    return sum(map(rating, values)) / len(values)
 
 
 def _question(prompt: Any) -> Any:
