@@ -7,7 +7,9 @@ branding:
 # An input that is left empty comes from gate.yaml, or else takes its default.
 inputs:
   baseline:
-    description: "The results to compare with: a file, folder, glob or git:PATH. Default: the one stored by the default branch"
+    description: "The results to compare with: a file, folder, glob, git:PATH or stored:NAME. Default: the one that this workflow stored"
+  baseline-wait:
+    description: "How long to wait for main's run to store its baseline. Default: 5m"
   candidate:
     description: "The results of the change: a file, folder or glob. One to a line"
   history:
@@ -88,6 +90,15 @@ inputs:
     description: Keeps the comments and baselines of several gates apart
   config:
     description: "The policy file, or none. Default: gate.yaml if present"
+  store:
+    description: "auto (default) stores a whole run of the default branch or a release branch. always also stores a smaller suite, or another branch. never only compares"
+  retention-days:
+    description: "How long to keep stored baselines and reports. Default: the repository's setting"
+  working-directory:
+    description: The folder that gate.yaml, the paths and the recheck command start from
+    default: .
+  python:
+    description: "A Python of 3.11 or later to use, where setup-python has none, as on Alpine"
   token:
     description: Reads stored baselines and posts the comment
     default: ${{ github.token }}
@@ -95,7 +106,7 @@ inputs:
 outputs:
   verdict:
     description: pass, fail, inconclusive or error
-    value: ${{ steps.judge.outputs.verdict }}
+    value: ${{ steps.finish.outputs.verdict }}
   difference:
     description: Candidate minus baseline, for the first check
     value: ${{ steps.judge.outputs.difference }}
@@ -113,6 +124,7 @@ runs:
   using: composite
   steps:
     - id: python
+      if: inputs.python == ''
       uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.12"
@@ -124,14 +136,25 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-      run: '"$PYTHON" -I -X utf8 "$GITHUB_ACTION_PATH/gate/action/install.py"'
+        OWN_PYTHON: ${{ inputs.python }}
+      # setup-python's builds find their library only where GitHub's hosted runners keep it.
+      run: |
+        if [ -n "$PYTHON" ]; then
+          export LD_LIBRARY_PATH="${PYTHON%/*/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
+        "${OWN_PYTHON:-$PYTHON}" -I -X utf8 "$GITHUB_ACTION_PATH/gate/action/install.py"
 
     - id: judge
       name: Compare
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         GATE_PYTHON: ${{ steps.install.outputs.python }}
+        GATE_LIBRARIES: ${{ steps.install.outputs.libraries }}
+        GATE_MATRIX: ${{ toJSON(matrix) }}
+        GATE_JOBS: ${{ strategy.job-total }}
         GATE_BASELINE: ${{ inputs.baseline }}
+        GATE_BASELINE_WAIT: ${{ inputs.baseline-wait }}
         GATE_CANDIDATE: ${{ inputs.candidate }}
         GATE_HISTORY: ${{ inputs.history }}
         GATE_RECHECK: ${{ inputs.recheck }}
@@ -172,8 +195,12 @@ runs:
         GATE_COMMENT: ${{ inputs.comment }}
         GATE_COMMENT_ID: ${{ inputs.comment-id }}
         GATE_CONFIG: ${{ inputs.config }}
+        GATE_STORE: ${{ inputs.store }}
+        GATE_RETENTION_DAYS: ${{ inputs.retention-days }}
         GATE_TOKEN: ${{ inputs.token }}
-      run: '"$GATE_PYTHON" -I -X utf8 -m gate.action judge'
+      run: |
+        export GATE_LIBRARY_PATH="${LD_LIBRARY_PATH-}" LD_LIBRARY_PATH="$GATE_LIBRARIES"
+        "$GATE_PYTHON" -I -X utf8 -m gate.action judge
 
     - id: report
       name: Upload the report
@@ -184,25 +211,32 @@ runs:
         name: ${{ steps.judge.outputs.report-artifact }}
         path: ${{ steps.judge.outputs.folder }}/report
         overwrite: true
+        retention-days: ${{ inputs.retention-days }}
 
-    # Only a re-run may overwrite, so that matrix jobs with one comment-id fail and do not mix.
-    - name: Store the baseline
+    # Only a re-run may overwrite, so that two jobs with one comment-id fail and do not mix.
+    - id: baseline
+      name: Store the baseline
       if: steps.judge.outputs.baseline-artifact != ''
+      continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.judge.outputs.baseline-artifact }}
         path: ${{ steps.judge.outputs.folder }}/baseline.jsonl
         if-no-files-found: error
         overwrite: ${{ github.run_attempt != '1' }}
+        retention-days: ${{ inputs.retention-days }}
 
-    - name: Comment, and pass or fail
+    - id: finish
+      name: Report, comment, and pass or fail
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         PYTHON: ${{ steps.install.outputs.python }}
+        GATE_LIBRARIES: ${{ steps.install.outputs.libraries }}
         GATE_TOKEN: ${{ inputs.token }}
         GATE_COMMENT: ${{ inputs.comment }}
-        GATE_REPORT: ${{ steps.judge.outputs.report }}
-        GATE_NAME: ${{ steps.judge.outputs.name }}
-        GATE_WHEN: ${{ steps.judge.outputs.comment }}
+        GATE_RETENTION_DAYS: ${{ inputs.retention-days }}
+        GATE_FOLDER: ${{ steps.judge.outputs.folder }}
+        GATE_UPLOAD: ${{ steps.baseline.outcome }}
         GATE_LINK: ${{ steps.report.outputs.artifact-url }}
-      run: '"$PYTHON" -I -X utf8 -m gate.action finish'
+      run: 'LD_LIBRARY_PATH="$GATE_LIBRARIES" "$PYTHON" -I -X utf8 -m gate.action finish'

@@ -29,9 +29,11 @@ def unknown_name(place: str, kind: str, name: str, known: Iterable[str]) -> Gate
 class NoBaselineError(Exception):
     """There is nothing to compare with. That is an inconclusive result, not bad input."""
 
-    def __init__(self, finding: str, fix: str, may_exist: bool = False) -> None:
-        super().__init__(finding, fix, may_exist)
-        self.finding, self.fix, self.may_exist = finding, fix, may_exist
+    def __init__(
+        self, finding: str, fix: str, may_exist: bool = False, code: str = "no-baseline"
+    ) -> None:
+        super().__init__(finding, fix, may_exist, code)
+        self.finding, self.fix, self.may_exist, self.code = finding, fix, may_exist, code
 
 
 def describe(error: Exception, case_text: bool = True) -> str:

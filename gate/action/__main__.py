@@ -8,9 +8,14 @@ import sys
 def run(step: str) -> int:
     gc.disable()  # as in the command
     environment = dict(os.environ)
+    # The library path that this interpreter needs is not for the job's recheck command.
+    if (jobs_own := environment.pop("GATE_LIBRARY_PATH", None)) is not None:
+        environment.pop("LD_LIBRARY_PATH", None)
+        environment |= {"LD_LIBRARY_PATH": jobs_own} if jobs_own else {}
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from gate.action.runner import annotate
     from gate.errors import describe
+    from gate.masking import Secrets
 
     try:
         if step == "judge":
@@ -21,7 +26,7 @@ def run(step: str) -> int:
 
         return finish(environment)
     except Exception as error:  # a crash must never look like a regression
-        annotate("error", describe(error))
+        annotate("error", Secrets.of(environment).masked(describe(error)))
         return 2
 
 

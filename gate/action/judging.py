@@ -1,41 +1,38 @@
-"""The action's main step: compare, then write the summary, the outputs and the files to upload.
+"""The action's main step: compare, then write the outputs and the files to upload.
 
-It leaves the comment and the exit code to `finish`, so that the uploads in between always run.
+It leaves the summary, the comment and the exit code to `finish`, which knows how the uploads went.
 """
 
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
-from gate.action.runner import append, comment_policy, given_inputs, log, write_outputs
-from gate.baselines import Sources, is_committed
-from gate.baselines.git import today
-from gate.baselines.storing import storing_note
+from gate.action import runner
+from gate.action.renewing import Sides, compare_merged, other_code, renewed, wants_storing
+from gate.baselines import Sources
+from gate.baselines.change import Change
+from gate.baselines.repository import stored_name
+from gate.baselines.storing import after_storing
 from gate.commands.compare import compare_runs, compare_sides, without_baseline
-from gate.commands.sides import earlier_runs, named_sides
-from gate.commands.writing import following, snapshot_of, write_file, write_reports
+from gate.commands.gating import gated
+from gate.commands.sides import named_sides
+from gate.commands.writing import write_file, write_reports
 from gate.errors import GateError, NoBaselineError, describe
 from gate.github.artifacts import BASELINE_FILE, BASELINE_PREFIX, REPORT_FILE, REPORT_PREFIX
-from gate.github.comment import gate_name
+from gate.github.client import ApiError
+from gate.github.comment import Posting, explain, gate_name
 from gate.github.event import Event
-from gate.model.remembered import Origin
 from gate.model.result import EXIT_CODES, Note, Result
 from gate.model.run import Run
 from gate.report import render
+from gate.settings.definition import Given
 from gate.settings.load import load_policy
+from gate.settings.parsers import scheme_of
 from gate.settings.policy import Policy
-from gate.suite import resolve
 from gate.suite.variants import one_variant_each
-from gate.text import defuse
-from gate.verdict.decision import concluded
-from gate.verdict.drift import drift_notes
-
-if TYPE_CHECKING:
-    from gate.sequential import Session
 
 _UNRELAYED_PREFIX = "paired-gate-uncommented-"  # a report that the companion passes over
 
@@ -44,131 +41,130 @@ def judge(environment: Mapping[str, str]) -> int:
     event = Event.read(environment)
     if event and event.name == "workflow_run" and not environment.get("GATE_CANDIDATE"):
         return 0  # the companion compares nothing; `finish` relays the other run's reports
-    policy = None
+    given, matrix = runner.given_inputs(environment), runner.matrix_of(environment)
+    policy = runner.comment_policy(environment)
+    is_named = policy.comment_id != Policy().comment_id or environment.get("GATE_COMMENT_ID")
+    if matrix and not is_named:  # or one model would be compared with another's baseline
+        given.append(Given("comment-id", matrix, "matrix"))
+        policy = replace(policy, comment_id=matrix)
+    sources = Sources(environment, policy, say=runner.log)
+    change, snapshot = sources.repository.change, None
     try:
-        policy = load_policy(given_inputs(environment))
-        result, snapshot = _compare(policy, event, Sources(environment, policy, say=log))
-        if event and event.attempt > 1:
+        policy = load_policy(given)
+        runner.retention_input(environment)
+        result, snapshot = _compare(given, policy, sources.under(policy))
+        if event and event.attempt > 1 and not result.accepted:
             text = f"This is attempt {event.attempt} of this run."
             fix = "Re-running until a check passes defeats the statistics."
-            result = concluded(result, policy, Note("re-run", "warning", text, fix))
+            result = result.noting(Note("re-run", "warning", text, fix))
+        result = sources.secrets.hidden_in(result)
         write_reports(result, policy, ())
     except Exception as error:  # an earlier green comment must not outlive a broken run
-        policy, snapshot = policy or comment_policy(environment), None
-        note = Note("error", "doubt", describe(error, policy.case_text))
-        result = Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,))
+        note = Note("error", "doubt", sources.secrets.masked(describe(error, policy.case_text)))
+        result, snapshot = (
+            Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,)),
+            None,
+        )
+    _hand_over(result, snapshot, policy, change, environment)
+    return 0
 
+
+def _hand_over(
+    result: Result,
+    snapshot: bytes | None,
+    policy: Policy,
+    change: Change | None,
+    environment: Mapping[str, str],
+) -> None:
     folder = Path(tempfile.mkdtemp(prefix="paired-gate-", dir=environment.get("RUNNER_TEMP")))
     write_file(folder / "report" / REPORT_FILE, render(result, "json").encode())
     write_file(folder / "report" / "report.html", render(result, "html").encode())
     if snapshot:
         write_file(folder / BASELINE_FILE, snapshot)
-    append(environment.get("GITHUB_STEP_SUMMARY"), render(result, "markdown"))
-    print(defuse(render(result)))
-    name, uploads = gate_name(policy.comment_id), bool(event and event.has_artifacts)
-    prefix = _UNRELAYED_PREFIX if policy.comment == "never" else REPORT_PREFIX
+    name, posting, notice = gate_name(policy.comment_id), None, None
+    try:
+        if change and change.pull:
+            when = policy.comment or "on-failure"
+            posting = Posting(name, when, change.pull, runner.matrix_of(environment))
+    except ApiError as error:
+        notice = None if policy.comment == "never" else explain(error)
+    report = (_UNRELAYED_PREFIX if policy.comment == "never" else REPORT_PREFIX) + name
+    baseline = BASELINE_PREFIX + name if snapshot else ""
+    handover = runner.Handover(posting, notice, report, baseline, bool(change and change.is_merged))
+    write_file(folder / runner.HANDOVER_FILE, msgspec.json.encode(handover))
+    by_step = bool(change and change.event.has_artifacts and not change.event.on_gitea)
     first = next((check.corrected or check for check in result.checks), None)
-    write_outputs(
+    runner.write_outputs(
         environment.get("GITHUB_OUTPUT"),
         {
-            "verdict": result.verdict,
             "difference": first.difference if first else "",
             "lower": first.ci[0] if first else "",
             "upper": first.ci[1] if first else "",
             "report": (folder / "report" / REPORT_FILE).as_posix(),
             "folder": folder.as_posix(),
-            "report-artifact": prefix + name if uploads else "",
-            "baseline-artifact": BASELINE_PREFIX + name if uploads and snapshot else "",
-            "name": name,
-            "comment": policy.comment or "on-failure",
+            "report-artifact": report * by_step,
+            "baseline-artifact": baseline * by_step,
         },
     )
-    return 0
 
 
-def _compare(policy: Policy, event: Event | None, sources: Sources) -> tuple[Result, bytes | None]:
-    """Return the result, and the snapshot to store if this run sets the baseline."""
+def _compare(
+    given: Sequence[Given], policy: Policy, sources: Sources
+) -> tuple[Result, bytes | None]:
+    """Return the result, and the snapshot to store if this run sets a baseline."""
     if not policy.candidate:
         raise GateError("candidate", "is not set", "give the path of your eval's results")
-    # Two columns may be two providers, which are no baseline for each other unless asked.
-    if policy.baseline or (len(policy.candidate) == 1 and len(policy.variant) > 1):
-        result = compare_sides(named_sides(policy), policy, sources)
-        if is_committed(policy.baseline or ""):  # which notes the policy itself
-            return result, None
+    change, store = sources.repository.change, runner.store_input(sources.environment)
+    is_own = _has_own_baseline(policy, sources)
+    if store == "always" and not is_own:
+        raise GateError("store", "is always, but the baseline is named", "leave one of them out")
+    if not (change and is_own and wants_storing(change, store)):
+        is_named = not is_own and not scheme_of(policy.baseline)[0]
+        result = gated(_judging, given, policy, sources, is_named)
+        stray = change and is_own and store != "never" and other_code(change, store)
+        return after_storing(result, stray, False) if stray else result, None
+    sides = _sides(policy, sources)
+    if change.is_merged:
+        result, run = compare_merged(sides, sources)
+        sides = sides._replace(runs=[run, *sides.runs[1:]])
     else:
-        runs = [sources.load(path, "candidate") for path in policy.candidate]
-        runs = one_variant_each(runs, policy.variant[-1:], policy)
-        previous: Run | NoBaselineError
-        try:
-            previous = sources.repository.stored_run(gate_name(policy.comment_id))
-        except NoBaselineError as absence:
-            previous = absence
-        if isinstance(previous, Run) and previous.history and previous.history.origins[1:]:
-            policy = replace(policy, history=())  # named runs only start a stored history
-        if event and event.sets_baseline and event.has_artifacts:
-            return _compare_and_store(previous, runs, policy, event, sources)
-        if isinstance(previous, Run):
-            result = compare_runs([previous, *runs], policy, sources)
-        else:
-            result = without_baseline(runs, previous, policy)
-    return concluded(result, policy, *sources.repository.policy_notes(policy)), None
+        result = gated(_judging, given, policy, sources, False)
+    result, stored = renewed(sides, result, change, store, sources)
+    if isinstance(stored, Note):
+        return after_storing(result, stored, change.is_merged), None
+    return replace(result, exit_code=0) if change.is_merged else result, stored
 
 
-def _compare_and_store(
-    previous: Run | NoBaselineError, runs: list[Run], policy: Policy, event: Event, sources: Sources
-) -> tuple[Result, bytes | None]:
-    if len(runs) > 1:
-        raise GateError(
-            "candidate", "only one run can become the baseline", "join them with a glob"
-        )
-    # The change is merged, so no recheck could stop it. But a whole baseline is worth a retry.
-    run, retried = _retried(previous, runs[0], policy, sources)
-    once = replace(policy, recheck=None, rechecked=None)
-    try:
-        if isinstance(previous, NoBaselineError):
-            raise previous
-        result = compare_runs([previous, run], once, sources)
-    except NoBaselineError as absence:
-        result = without_baseline([run], NoBaselineError(absence.finding, ""), policy)
-    except GateError as error:  # a new dataset must be able to replace the old baseline
-        finding = f"The last baseline does not compare: {describe(error, policy.case_text)}."
-        result = without_baseline([run], NoBaselineError(finding, ""), policy)
-    if retried:
-        result = concluded(replace(result, rechecks=retried.spent), policy, *retried.notes.values())
-    note = storing_note(run, previous, result, policy, event.name == "workflow_dispatch")
-    if note.code != "stored":
-        return concluded(result, policy, note), None
-    stored = _after(previous, run, policy, event, sources)
-    drift = drift_notes(resolve([stored], policy, judging=False))
-    result = replace(result, notes=tuple(each for each in result.notes if each.code != "drift"))
-    return concluded(result, policy, note, *drift), snapshot_of(stored, policy)
+def _has_own_baseline(policy: Policy, sources: Sources) -> bool:
+    """Whether the baseline is the one that this gate stores."""
+    if not policy.baseline:
+        # Two columns may be two providers, which are no baseline for each other unless asked.
+        return len(policy.candidate) > 1 or len(policy.variant) < 2
+    scheme, named = scheme_of(policy.baseline)
+    workflow, name = stored_name(named, policy)
+    if scheme != "stored" or name != gate_name(policy.comment_id):
+        return False
+    return (
+        not (workflow and sources.repository.change) or workflow == sources.repository.own_workflow
+    )
 
 
-def _retried(
-    previous: Run | NoBaselineError, run: Run, policy: Policy, sources: Sources
-) -> tuple[Run, "Session | None"]:
-    if not policy.recheck:
-        return run, None
-    from gate.commands.recheck import answer
-    from gate.sequential import Session
-
-    session = Session(run, policy)
-    session.record(run)
+def _judging(policy: Policy, sources: Sources) -> Result:
+    if not _has_own_baseline(policy, sources):
+        return compare_sides(named_sides(policy), policy, sources)
+    previous, runs, policy = _sides(policy, sources)
     if isinstance(previous, Run):
-        with suppress(GateError):  # the last baseline says which cases are absent, if it compares
-            session.record(run, previous)
-    answer(session, session.retries(), policy, sources)
-    return session.suite.cases.runs[1], session
+        return compare_runs([previous, *runs], policy, sources)
+    return without_baseline(runs, previous, policy)
 
 
-def _after(
-    previous: Run | NoBaselineError, run: Run, policy: Policy, event: Event, sources: Sources
-) -> Run:
-    """Return main's new run with the last baseline, and all that it remembers, as its history."""
-    date = str(event.get("head_commit.timestamp") or today())[:10]
-    origin = Origin(event.sha[:12] or None, date)
-    earlier = [previous] if isinstance(previous, Run) else []
-    earlier += earlier_runs(policy, sources, [run])
-    with suppress(GateError):  # cases that cannot be matched start a new history
-        return following(run, earlier, origin, policy)
-    return following(run, [], origin, policy)
+def _sides(policy: Policy, sources: Sources) -> Sides:
+    runs = [sources.load(path, "candidate") for path in policy.candidate]
+    runs = one_variant_each(runs, policy.variant[-1:], policy)
+    try:
+        previous = sources.load("stored:")
+    except NoBaselineError as absence:
+        return Sides(absence, runs, policy)
+    if previous.history and previous.history.origins[1:]:
+        policy = replace(policy, history=())  # named runs only start a stored history
+    return Sides(previous, runs, policy)

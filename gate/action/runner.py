@@ -1,12 +1,57 @@
 """Speaking with the Actions runner: inputs, outputs, the job summary and annotations."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
+from msgspec import Struct
+
+from gate.errors import GateError
+from gate.github.comment import Posting
+from gate.model.cells import as_text
+from gate.settings import parsers
 from gate.settings.definition import Given, settings_of, variable_of
 from gate.settings.load import salvage_policy
 from gate.settings.policy import Policy
-from gate.text import defuse, printable
+from gate.text import defuse, printable, quoted
+
+HANDOVER_FILE = "handover.json"
+T = TypeVar("T")
+
+
+class Handover(Struct, frozen=True):
+    """What `judge` leaves for `finish`."""
+
+    posting: Posting | None
+    notice: str | None  # why there is no posting
+    report_artifact: str
+    baseline_artifact: str  # "" if this run stores none
+    is_merged: bool
+
+
+def store_input(environment: Mapping[str, str]) -> str:
+    return _own_input(environment, "store", parsers.one_of("auto", "always", "never")) or "auto"
+
+
+def retention_input(environment: Mapping[str, str]) -> int | None:
+    return _own_input(environment, "retention-days", parsers.whole(0, 400))
+
+
+def _own_input(environment: Mapping[str, str], name: str, parse: Callable[[str], T]) -> T | None:
+    text = environment.get(variable_of(name), "").strip()
+    try:
+        return parse(text) if text else None
+    except ValueError as error:
+        raise GateError(f"input {name}", f"{name} is {quoted(text)}", str(error)) from None
+
+
+def matrix_of(environment: Mapping[str, str]) -> str:
+    """Return this job's values, where it is one of several in a matrix."""
+    if environment.get("GATE_JOBS", "") in ("", "0", "1"):
+        return ""
+    values = msgspec.json.decode(environment.get("GATE_MATRIX") or "null") or {}
+    return " ".join(as_text(values[key]) for key in sorted(values))
 
 
 def given_inputs(environment: Mapping[str, str]) -> list[Given]:

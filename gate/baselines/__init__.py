@@ -1,14 +1,17 @@
 """Where a run comes from: a file, git or an artifact. And when a run may become the baseline."""
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from gate.masking import Secrets
 from gate.model import Progress, no_progress
 from gate.model.run import Run
 from gate.readers import Results, load_run
+from gate.settings.parsers import scheme_of
 from gate.settings.policy import Policy
 
 if TYPE_CHECKING:
@@ -26,27 +29,41 @@ class Sources:
         say: Callable[[str], None] = lambda line: None,
     ) -> None:
         """Take who shows the progress of long work, and who shows a line to the user."""
-        self.environment, self.progress, self.say = environment, progress, say
-        self._rows = policy.rows
+        self.environment, self.progress, self._say = environment, progress, say
+        self.secrets, self._policy = Secrets.of(environment), policy
+        self._piped: Run | None = None
+        self._may_reuse_piped = False
+
+    def say(self, line: str) -> None:
+        self._say(self.secrets.masked(line))
 
     @cached_property
     def repository(self) -> "Repository":
         from gate.baselines.repository import Repository  # its imports outlast a small comparison
 
-        return Repository(self.environment)
+        return Repository(self.environment, self.say)
+
+    def under(self, policy: Policy) -> "Sources":
+        """Return these sources for loading the same runs again, under another policy."""
+        again = copy(self)
+        again._policy, again._may_reuse_piped = policy, True
+        return again
 
     def load(self, results: Results, name: str = "run") -> Run:
-        if is_committed(results):
-            return self.repository.committed_run(str(results).removeprefix("git:"), self._rows)
-        return load_run(results, name, self.progress, self._rows)
+        rows, (scheme, named) = self._policy.rows, scheme_of(results)
+        if scheme == "git":
+            return self.repository.committed_run(named, rows)
+        if scheme == "stored":
+            return self.repository.stored_run(named, self._policy)
+        if results != "-":
+            return load_run(results, name, self.progress, rows)
+        if not (self._piped and self._may_reuse_piped):
+            self._piped = load_run(results, name, self.progress, rows)
+        return self._piped
 
     def load_again(self, results: Any, name: str) -> Run:
         """Load what a recheck gave, under a name that outlives its files."""
         rows = list(results) if isinstance(results, Iterator) else results
-        run = rows if isinstance(rows, Run) else load_run(rows, name, rows=self._rows)
+        run = rows if isinstance(rows, Run) else load_run(rows, name, rows=self._policy.rows)
         origin = replace(run.provenance, source=name)
         return replace(run, provenance=origin, place=lambda row: f"{name}: row {row + 1}")
-
-
-def is_committed(results: Results) -> bool:
-    return isinstance(results, str) and results.startswith("git:")

@@ -1,7 +1,11 @@
 """A run on the default branch becomes the baseline, unless it looks broken."""
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from gate.errors import GateError, NoBaselineError
-from gate.model.result import Note, Result
+from gate.model.result import EXIT_CODES, Note, Result, Verdict
 from gate.model.run import Run
 from gate.settings.policy import Policy
 from gate.suite import resolve
@@ -11,40 +15,58 @@ _LEAST_KEPT = 0.9
 
 def fault_of(run: Run, policy: Policy) -> str | None:
     """Say what unfits a run to be any baseline."""
+    return _fault(run, () if run.unfinished else _scored_and_owed(run, policy))
+
+
+def _fault(run: Run, counts: Sequence[tuple[int, int]]) -> str | None:
     if run.unfinished:
         return f"did not finish: {run.unfinished}"
-    for scored, owed in _scored_and_owed(run, policy):
+    for scored, owed in counts:
         if not scored or scored < _LEAST_KEPT * owed:
             return f"has a score for only {scored:,} of its {owed:,} cases"
     return None
 
 
-def storing_note(
-    run: Run, previous: Run | NoBaselineError, result: Result, policy: Policy, by_hand: bool
-) -> Note:
-    """Return a note whose code is `stored` or `not-stored`, given the last baseline if any."""
-
-    def refused(text: str, fix: str = "Run it again.") -> Note:
-        return Note("not-stored", "doubt", text, fix)
-
-    if fault := fault_of(run, policy):
-        return refused(f"It {fault}.")
-    stored = Note("stored", "warning", "This run is now the baseline for pull requests.")
-    if by_hand:  # a plain file cannot say that it was cut short; a person can say that it was not
-        return stored
+def refusal_to_store(
+    run: Run, previous: Run | NoBaselineError, result: Result, policy: Policy, may_shrink: bool
+) -> Note | None:
+    """Say why a run must not replace the last baseline, if there is one."""
+    counts = [] if run.unfinished else _scored_and_owed(run, policy)
+    if fault := _fault(run, counts):
+        return not_stored(f"It {fault}.")
+    if (
+        may_shrink
+    ):  # a plain file cannot say that it was cut short; a person can say that it was not
+        return None
     if isinstance(previous, NoBaselineError):
         text = f"It cannot be checked against the last one. {previous.finding}"
-        return refused(text, previous.fix) if previous.may_exist else stored
-    fix = "If that is intended, run this workflow by hand (workflow_dispatch) to store it."
+        return not_stored(text, previous.fix) if previous.may_exist else None
+    fix = "If that is intended, run this workflow once with `store: always`."
     if any(note.code == "part-missing" for note in result.notes):
-        return refused("It lacks a whole task or shard.", fix)
+        return not_stored("It lacks a whole task or shard.", fix)
     try:
         before, _ = max(_scored_and_owed(previous, policy))
     except GateError:  # the policy now names a field that the old baseline lacks
         before = previous.size
-    if (now := max(_scored_and_owed(run, policy))[0]) < _LEAST_KEPT * before:
-        return refused(f"It scores {now:,} cases where the last scored {before:,}.", fix)
-    return stored
+    if (now := max(counts)[0]) < _LEAST_KEPT * before:
+        return not_stored(f"It scores {now:,} cases where the last scored {before:,}.", fix)
+    return None
+
+
+def not_stored(text: str, fix: str = "Run it again.") -> Note:
+    return Note("not-stored", "doubt", text, fix)
+
+
+def after_storing(result: Result, refusal: Note | None, is_merged: bool) -> Result:
+    """A merged change is past blocking, so there only storing it can fail."""
+    stored = Note("stored", "warning", "This run is now the baseline for pull requests.")
+    if not is_merged:
+        unstored = refusal and replace(refusal, level="warning", text=f"Not stored. {refusal.text}")
+        return result.noting(unstored or stored)
+    if refusal:
+        verdict: Verdict = "inconclusive"
+        return replace(result.noting(refusal), verdict=verdict, exit_code=EXIT_CODES[verdict])
+    return replace(result.noting(stored), exit_code=0)
 
 
 def _scored_and_owed(run: Run, policy: Policy) -> list[tuple[int, int]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate.baselines import Sources
 from gate.cli.arguments import COMMAND_HELP, parse_arguments
-from gate.cli.console import emit, show
+from gate.cli.console import complain, emit, show
 from gate.commands.compare import compare_runs
 from gate.commands.history import history_of
 from gate.commands.noise import noise_of
@@ -14,6 +14,7 @@ from gate.commands.plan import plan_of, split_assumptions
 from gate.commands.summary import summary_of
 from gate.commands.writing import snapshot_of, to_store, write_file, write_reports
 from gate.errors import GateError
+from gate.masking import Secrets
 from gate.model.result import Note, Report
 from gate.readers import load_bytes
 from gate.settings import parsers
@@ -58,6 +59,7 @@ def run_command(command: str, arguments: Sequence[str], environment: Mapping[str
         _next(paths, load_policy(given), environment)
     else:
         report, policy = _report(command, paths, given, environment)
+        report = Secrets.of(environment).hidden_in(report)
         if any(each.key == "output" for each in given):  # gate.yaml's are the comparison's
             write_reports(report, policy, paths)
         show(report, policy.format, environment)
@@ -72,10 +74,12 @@ def _report(
     if command == "plan":
         assumptions, given = split_assumptions(given)
         policy = load_policy(given)
-        return plan_of(paths, assumptions, policy, Sources(environment, policy)), policy
+        return plan_of(
+            assumptions, paths, policy, Sources(environment, policy, say=complain)
+        ), policy
     policy = load_policy(given)
     answer = {"summary": summary_of, "noise": noise_of, "history": history_of}[command]
-    return answer(paths, policy, Sources(environment, policy)), policy
+    return answer(paths, policy, Sources(environment, policy, say=complain)), policy
 
 
 def _demo(given: list[Given]) -> tuple[Report, Policy]:
@@ -99,7 +103,9 @@ def _snapshot(path: str, given: list[Given], environment: Mapping[str, str]) -> 
     except ValueError as error:
         raise GateError("--keep-outputs", f"is {quoted(own['keep-outputs'])}", str(error)) from None
     sources = Sources(environment, policy)
-    data = snapshot_of(to_store(sources.load(path), policy, sources), policy, keep_outputs)
+    data = snapshot_of(
+        to_store(sources.load(path), policy, sources), policy, sources.secrets, keep_outputs
+    )
     if "output" in own:
         write_file(own["output"], data, [path])
     else:

@@ -1,11 +1,11 @@
 """Comparing runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from gate.baselines import Sources, is_committed
+from gate.baselines import Sources
 from gate.commands.sides import (
     as_compared,
     from_python,
@@ -19,6 +19,8 @@ from gate.errors import GateError, NoBaselineError
 from gate.model.result import Note, Result
 from gate.model.run import Run
 from gate.readers import Results
+from gate.settings.definition import Given, from_keywords
+from gate.settings.parsers import scheme_of
 from gate.settings.policy import Policy
 from gate.stats.judge import Judge
 from gate.suite import Suite, resolve
@@ -39,25 +41,59 @@ def compare(
     """
     policy, sources = from_python(settings)
     sides = [side for side in (baseline, candidate, *more) if side is not None]
-    if baseline is None and sides and policy.baseline:
-        sides.insert(0, policy.baseline)
-    result = compare_sides(sides or named_sides(policy), policy, sources)
+
+    def sides_under(policy: Policy) -> Sequence[Results]:
+        first = [policy.baseline] if baseline is None and sides and policy.baseline else []
+        return [*first, *sides] or named_sides(policy)
+
+    result = compare_change(sides_under, from_keywords(settings), policy, sources)
     if settings.get("output"):
         write_reports(result, policy, sides)
     return result
+
+
+def compare_change(
+    sides_under: Callable[[Policy], Sequence[Results]],
+    given: Sequence[Given],
+    policy: Policy,
+    sources: Sources,
+    most_listed: int = MOST_LISTED,
+    is_a_check: bool = False,
+) -> Result:
+    """Compare the sides that a policy gives, which an edited policy may change."""
+
+    def judging(policy: Policy, sources: Sources) -> Result:
+        return compare_sides(sides_under(policy), policy, sources, most_listed)
+
+    baseline = next(iter(sides_under(policy)), "")
+    return safeguarded(judging, baseline, given, policy, sources, is_a_check)
+
+
+def safeguarded(
+    judging: Callable[[Policy, Sources], Result],
+    baseline: Results,
+    given: Sequence[Given],
+    policy: Policy,
+    sources: Sources,
+    is_a_check: bool = False,
+) -> Result:
+    """Add a pull request's safeguards if this `is_a_check` on one, or has its base's baseline."""
+    scheme = scheme_of(baseline)[0]
+    if is_a_check or scheme == "git" or (scheme and sources.repository.change):
+        from gate.commands.gating import gated
+
+        return sources.secrets.hidden_in(gated(judging, given, policy, sources, not scheme))
+    return sources.secrets.hidden_in(judging(policy, sources))
 
 
 def compare_sides(
     sides: Sequence[Results], policy: Policy, sources: Sources, most_listed: int = MOST_LISTED
 ) -> Result:
     try:
-        result = compare_runs(load_sides(sides, sources), policy, sources, most_listed)
+        return compare_runs(load_sides(sides, sources), policy, sources, most_listed)
     except NoBaselineError as absence:
         runs = [sources.load(side, "candidate") for side in sides[1:]]
-        result = without_baseline(runs, absence, policy)
-    if is_committed(sides[0]):
-        return concluded(result, policy, *sources.repository.policy_notes(policy))
-    return result
+        return without_baseline(runs, absence, policy)
 
 
 def compare_runs(
@@ -94,5 +130,5 @@ def _rechecked(
 
 def without_baseline(runs: Sequence[Run], absence: NoBaselineError, policy: Policy) -> Result:
     runs = one_variant_each(runs, policy.variant[-len(runs) :], policy) if runs else ()
-    note = Note("no-baseline", "doubt", absence.finding, absence.fix)
+    note = Note(absence.code, "doubt", absence.finding, absence.fix)
     return judge_alone([resolve([run], policy) for run in runs], policy, note)

@@ -77,7 +77,8 @@ class EarlyStop:
     def result(self) -> Result:
         if not self._records:
             raise GateError("result", "nothing was recorded", "record the cases handed out first")
-        return compare_runs(self._sides(), self._policy, self._sources)
+        result = compare_runs(self._sides(), self._policy, self._sources)
+        return self._sources.secrets.hidden_in(result)
 
     def _each_batch(self) -> Iterator[list[str]]:
         session = Session(self._baseline, self._policy)
@@ -124,6 +125,8 @@ def next_cases(
 ) -> list[str]:
     """Return the ids to run next, or none once the run may end. `again` holds any rechecks."""
     baseline = with_history(with_provenance([baseline], policy)[0], policy, sources)
+    if not policy.rechecked:  # a run that is under way is no subset
+        baseline = replace(baseline, allows_subsets=False)
     session, order = Session(baseline, policy), seeded_order(baseline, policy)
     if so_far:
         session.record(with_provenance([baseline, so_far], policy)[1])

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from gate.baselines import Sources
-from gate.commands.sides import from_python, load_with_history
+from gate.commands.sides import answered, load_with_history
 from gate.errors import GateError
 from gate.model import Ints, Mask
 from gate.model.remembered import History
@@ -25,7 +25,7 @@ _MOST_SHIFTS, _MOST_FLAKY = 1_000, 20
 
 def history(baseline: Results, **settings: Any) -> Timeline:
     """Return main's runs over time, from a snapshot or from the runs that `history` names."""
-    return history_of([baseline], *from_python(settings))
+    return answered(history_of, [baseline], settings)
 
 
 def history_of(sides: Sequence[Results], policy: Policy, sources: Sources) -> Timeline:

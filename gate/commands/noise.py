@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from gate.baselines import Sources
-from gate.commands.sides import from_python, load_sides, with_history
+from gate.commands.sides import answered, load_sides, with_history
 from gate.commands.summary import run_warnings
 from gate.errors import GateError
 from gate.model import Floats, Ints
@@ -30,7 +30,7 @@ _MOST_FLAKY = 20
 
 def noise(*runs: Results, **settings: Any) -> Noise:
     """Measure how much reruns of an unchanged system differ, or the repeats in one run."""
-    return noise_of(runs, *from_python(settings))
+    return answered(noise_of, runs, settings)
 
 
 def noise_of(sides: Sequence[Results], policy: Policy, sources: Sources) -> Noise:

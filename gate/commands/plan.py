@@ -1,12 +1,13 @@
 """`gate plan`: how large an eval must be."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from gate.baselines import Sources
 from gate.commands.sides import (
+    answered,
     as_compared,
-    from_python,
     load_judge,
     load_sides,
     with_history,
@@ -27,7 +28,7 @@ from gate.suite.variants import one_variant_each
 def plan(*pilot: Results, **settings: Any) -> Plan | PilotPlan:
     """Size an eval, from a baseline's history, from a pilot's two runs, or from assumptions."""
     assumed, rest = split_assumptions(from_keywords(settings))
-    return plan_of(pilot, assumed, *from_python({each.key: each.value for each in rest}))
+    return answered(partial(plan_of, assumed), pilot, {each.key: each.value for each in rest})
 
 
 def split_assumptions(given: Iterable[Given]) -> tuple[Assumptions, list[Given]]:
@@ -40,7 +41,7 @@ def split_assumptions(given: Iterable[Given]) -> tuple[Assumptions, list[Given]]
 
 
 def plan_of(
-    pilot: Sequence[Results], given: Assumptions, policy: Policy, sources: Sources
+    given: Assumptions, pilot: Sequence[Results], policy: Policy, sources: Sources
 ) -> Plan | PilotPlan:
     if not pilot:
         return plan_from_assumptions(given, policy)

@@ -51,6 +51,7 @@ def run_cases(command: str, request: Request, seconds: float, sources: Sources) 
 def _without_ours(environment: Mapping[str, str]) -> dict[str, str]:
     """Leave out the action's token under any name, its inputs, and the file of its outputs."""
     ours = {*map(variable_of, settings_of(Policy)), "GATE_PYTHON", "GITHUB_TOKEN", "GITHUB_OUTPUT"}
+    ours.add("ACTIONS_RUNTIME_TOKEN")  # Gitea's, with which a command could store a baseline
     token = environment.get("GATE_TOKEN")
     return {k: v for k, v in environment.items() if k not in ours and not (token and token in v)}
 

@@ -1,19 +1,19 @@
 """Loading what a policy names: the sides of a comparison, and the judge's record."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
 from gate.baselines import Sources
-from gate.errors import GateError
+from gate.errors import GateError, NoBaselineError
 from gate.model.cells import as_scores
 from gate.model.remembered import Origin
 from gate.model.result import Note
-from gate.model.run import SHARD, Run
+from gate.model.run import ABOUT_A_RUN, SHARD, Run
 from gate.readers import Results, load_run
 from gate.settings.definition import from_keywords
 from gate.settings.load import load_policy
@@ -22,6 +22,7 @@ from gate.stats.judge import Judge
 from gate.suite.past import remembered
 from gate.suite.variants import one_variant_each, sides_of_one_file, variant_fields
 
+R = TypeVar("R")
 _LABEL_COLUMNS = (("judge", "judge_label", "predicted"), ("human", "human_label", "truth", "label"))
 
 
@@ -29,6 +30,19 @@ def from_python(settings: dict[str, Any]) -> tuple[Policy, Sources]:
     """The way in for every function of the Python interface."""
     policy = load_policy(from_keywords(settings))
     return policy, Sources(os.environ, policy)
+
+
+def answered(
+    command: Callable[[Sequence[Results], Policy, Sources], R],
+    sides: Sequence[Results],
+    settings: dict[str, Any],
+) -> R:
+    """Run a command for the Python interface, which hands back no secret and no absent baseline."""
+    policy, sources = from_python(settings)
+    try:
+        return sources.secrets.hidden_in(command(sides, policy, sources))
+    except NoBaselineError as absence:
+        raise GateError("baseline", absence.finding.rstrip("."), absence.fix) from None
 
 
 def named_sides(policy: Policy) -> list[str]:
@@ -55,7 +69,7 @@ def with_provenance(runs: Sequence[Run], policy: Policy) -> list[Run]:
     for index, run in enumerate(runs):
         stated = {
             what: values[min(index, len(values) - 1)]
-            for what in ("model", "judge", "dataset")
+            for what in ABOUT_A_RUN
             if (values := getattr(policy, what)) and not getattr(run.provenance, what)
         }
         filled.append(replace(run, provenance=replace(run.provenance, **stated)))

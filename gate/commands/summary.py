@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gate.baselines import Sources
-from gate.commands.sides import from_python, load_judge, with_provenance
+from gate.commands.sides import answered, load_judge, with_provenance
 from gate.errors import GateError
 from gate.model import Ints
 from gate.model.result import Mean, Note
@@ -28,7 +28,7 @@ from gate.verdict.check import describe_clusters
 
 def summary(run: Results, **settings: Any) -> Summary:
     """Return one run's score, with its error bar."""
-    return summary_of([run], *from_python(settings))
+    return answered(summary_of, [run], settings)
 
 
 def summary_of(sides: Sequence[Results], policy: Policy, sources: Sources) -> Summary:

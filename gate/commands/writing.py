@@ -12,6 +12,7 @@ from gate.baselines import Sources
 from gate.baselines.storing import fault_of
 from gate.commands.sides import earlier_runs, from_python, with_provenance
 from gate.errors import GateError
+from gate.masking import Secrets
 from gate.model.remembered import Origin
 from gate.model.result import Report
 from gate.model.run import SLICE_FIELDS, Run
@@ -61,11 +62,8 @@ def snapshot(
 ) -> None:
     """Write a run as a small JSON Lines file that is fit to commit as a baseline."""
     policy, sources = from_python(settings)
-    write_file(
-        output,
-        snapshot_of(to_store(sources.load(run), policy, sources), policy, keep_outputs),
-        [run],
-    )
+    stored = to_store(sources.load(run), policy, sources)
+    write_file(output, snapshot_of(stored, policy, sources.secrets, keep_outputs), [run])
 
 
 def to_store(run: Run, policy: Policy, sources: Sources) -> Run:
@@ -106,7 +104,7 @@ def _narrowed(run: Run, policy: Policy) -> Run:
     return with_provenance([run, run], policy)[1]
 
 
-def snapshot_of(run: Run, policy: Policy, keep_outputs: bool = False) -> bytes:
+def snapshot_of(run: Run, policy: Policy, secrets: Secrets, keep_outputs: bool = False) -> bytes:
     from gate.readers.harnesses import snapshot as snapshots
 
     if not (variants := variant_fields(run, policy)):
@@ -116,4 +114,4 @@ def snapshot_of(run: Run, policy: Policy, keep_outputs: bool = False) -> bytes:
     named = [policy.id, policy.cluster, *policy.slice, *policy.factor, *metrics]
     named += ["cluster", "tags", *SLICE_FIELDS, *(each.field for each in selectors if each)]
     checked = [*filter(None, metrics), *default_metrics(run, policy)]
-    return snapshots.write(run, variants, list(filter(None, named)), checked, keep_outputs)
+    return snapshots.write(run, variants, list(filter(None, named)), checked, keep_outputs, secrets)

@@ -1,90 +1,20 @@
-"""Baselines stored as workflow artifacts."""
+"""Workflow artifacts: their names, what they hold, and uploading them to Gitea."""
 
 import io
+import time
 import zipfile
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
-from itertools import islice
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
-from gate.errors import NoBaselineError
 from gate.github.client import ApiError, Client
-from gate.github.event import BASELINE_EVENTS, dig
-from gate.text import counted
+from gate.github.event import Event, dig
 
 BASELINE_PREFIX, BASELINE_FILE = "paired-gate-baseline-", "baseline.jsonl"
 REPORT_PREFIX, REPORT_FILE = "paired-gate-report-", "report.json"
-_LARGEST_BASELINE = 2**30
-_MOST_ARTIFACTS = 2_000
-_MOST_ANCESTORS = 500
-
-
-class Stored(NamedTuple):
-    data: bytes
-    commit: str
-    behind: int
-    run: int
-
-
-def stored_baseline(client: Client, name: str, base: str) -> Stored:
-    """Return the snapshot of the base commit, or else of its nearest ancestor that has one."""
-    by_commit: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    expired = 0
-    listing = client.pages("/actions/artifacts", "artifacts", name=BASELINE_PREFIX + name)
-    for seen, artifact in enumerate(islice(listing, _MOST_ARTIFACTS), 1):
-        run = artifact.get("workflow_run") or {}
-        # A fork's runs store their artifacts here too, and its branch can be named main.
-        ours = run.get("repository_id") and run["repository_id"] == run.get("head_repository_id")
-        if (
-            ours
-            and artifact.get("name") == BASELINE_PREFIX + name
-            and run.get("id") != client.event.run_id
-        ):
-            expired += bool(artifact.get("expired"))
-            if not artifact.get("expired"):
-                by_commit[run.get("head_sha", "")].append(artifact)
-        if seen % 100 == 0 and any(_trusted(client, each) for each in by_commit.get(base, ())):
-            break
-    for behind, commit in enumerate(_first_parents(client, base) if by_commit else ()):
-        for artifact in sorted(by_commit.get(commit, ()), key=lambda each: -each["id"]):
-            if _trusted(client, artifact):
-                data = read_member(client, artifact, BASELINE_FILE, _LARGEST_BASELINE)
-                return Stored(data, commit, behind, artifact["workflow_run"]["id"])
-    finding = f"No baseline is stored for commit `{base[:7]}` or its ancestors"
-    finding += f"; {counted(expired, 'older one')} expired." if expired else "."
-    fix = (
-        "Run this workflow on the default branch, by a push or by hand, then run this job again. "
-        "If this change adds the gate, merging it stores the first baseline."
-    )
-    raise NoBaselineError(finding, fix)
-
-
-def _trusted(client: Client, artifact: dict[str, Any]) -> bool:
-    """An artifact does not say what kind of run made it, so ask."""
-    try:
-        run = client.get(f"/actions/runs/{int(artifact['workflow_run']['id'])}")
-    except ApiError as error:
-        if error.status == 404:  # deleted since it was listed
-            return False
-        raise
-    return (
-        dig(run, "event") in BASELINE_EVENTS
-        and dig(run, "head_repository.id") == artifact["workflow_run"]["repository_id"]
-        and dig(run, "head_branch") == client.event.default_branch
-    )
-
-
-def _first_parents(client: Client, commit: str) -> Iterator[str]:
-    yield commit
-    parents: dict[str, str] = {}
-    for each in islice(client.pages("/commits", sha=commit), _MOST_ANCESTORS):
-        if each.get("parents"):
-            parents[each["sha"]] = each["parents"][0]["sha"]
-        while commit in parents:
-            commit = parents.pop(commit)
-            yield commit
+_SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService"
 
 
 def read_member(client: Client, artifact: dict[str, Any], name: str, most_bytes: int) -> bytes:
@@ -104,3 +34,30 @@ def read_member(client: Client, artifact: dict[str, Any], name: str, most_bytes:
                 return stream.read(member.file_size)
     except (KeyError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise ApiError(f"the artifact holds no readable {name}") from None
+
+
+def upload_to_gitea(
+    event: Event, environment: Mapping[str, str], name: str, files: Sequence[Path], days: int | None
+) -> None:
+    """Gitea's runner gives every step the service's token, and upload-artifact refuses its host."""
+    token = environment.get("ACTIONS_RUNTIME_TOKEN")
+    if not token:
+        raise ApiError("the runner did not set ACTIONS_RUNTIME_TOKEN")
+    host = (environment.get("ACTIONS_RESULTS_URL") or event.server_url).rstrip("/")
+    client = Client(host, event.repository, {**environment, "GATE_TOKEN": token}, patience=600)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in files:
+            archive.write(file, file.name)
+    data, about = packed.getvalue(), {"workflow_run_backend_id": str(event.run_id), "name": name}
+    wanted: dict[str, Any] = {**about, "version": 4}
+    if days:  # Gitea rounds down to whole days
+        ending = time.gmtime(time.time() + 86_400 * days + 3_600)
+        wanted["expires_at"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", ending)
+    created = client.send("POST", f"{host}{_SERVICE}/CreateArtifact", wanted)
+    # It signs the query alone, and may know itself by another name than the runner does.
+    signed = str(dig(created, "signedUploadUrl")).partition("?")[2]
+    client.send("PUT", f"{host}{_SERVICE}/UploadArtifact?{signed}&comp=block", data)
+    whole = {**about, "size": str(len(data)), "hash": f"sha256:{sha256(data).hexdigest()}"}
+    if not dig(client.send("POST", f"{host}{_SERVICE}/FinalizeArtifact", whole), "ok"):
+        raise ApiError("the artifact was not finalised")

@@ -6,17 +6,25 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from threading import Thread
-from typing import Any
-from urllib.parse import urlencode, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import urlencode, urljoin, urlsplit
 
 import urllib3
 
 from gate.github.event import Event, dig
+from gate.github.pools import Pools
 from gate.text import one_line
 
 _LONGEST_PAUSE = 10
 _MOST_PAGES = 100
+_MOST_REDIRECTS = 5
+
+Body: TypeAlias = Mapping[str, Any] | bytes | None
+
+
+class Page(NamedTuple):
+    items: list[dict[str, Any]]
+    is_last: bool
 
 
 class ApiError(Exception):
@@ -41,48 +49,51 @@ class _Retry(urllib3.Retry):
 
 
 class Client:
-    def __init__(self, event: Event, token: str, patience: float = 30) -> None:
+    def __init__(
+        self, api_url: str, repository: str, environment: Mapping[str, str], patience: float = 30
+    ) -> None:
         """`patience` bounds, in seconds, the wait for all of this client's requests together."""
-        self.event, self._token, self._patience = event, token.strip(), patience
-        self._pool = urllib3.PoolManager()
+        self.api_url, self.repository, self._patience = api_url, repository, patience
+        self._token = (environment.get("GATE_TOKEN") or environment.get("GITHUB_TOKEN", "")).strip()
+        self._pools = Pools(environment.get("NODE_EXTRA_CA_CERTS"))
 
     @classmethod
-    def of(cls, environment: Mapping[str, str], patience: float = 30) -> "Client | None":
-        """Return a client for this workflow run, or None outside GitHub Actions."""
-        event = Event.read(environment)
-        token = environment.get("GATE_TOKEN") or environment.get("GITHUB_TOKEN", "")
-        return cls(event, token, patience) if event else None
+    def of(cls, event: Event, environment: Mapping[str, str], patience: float = 30) -> "Client":
+        return cls(event.api_url, event.repository, environment, patience)
 
     def get(self, path: str, **query: Any) -> Any:
         return self.send("GET", path + (f"?{urlencode(query)}" if query else ""))
 
-    def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
+    def send(self, method: str, path: str, body: Body = None) -> Any:
         """Call a path below this repository, or a whole URL."""
         return _json(self._request(method, path, body)[0])
 
-    def pages(self, path: str, key: str | None = None, **query: Any) -> Iterator[dict[str, Any]]:
-        """Yield a list's items, following `Link` headers as given."""
+    def pages(self, path: str, key: str | None = None, **query: Any) -> Iterator[Page]:
+        """Yield a list's pages, following `Link` headers as given."""
         url = f"{path}?{urlencode(query | {'per_page': 100})}"
         for _ in range(_MOST_PAGES):
             data, link = self._request("GET", url)
             items = dig(_json(data), key) if key else _json(data)
             if not isinstance(items, list):
                 raise ApiError("the answer was not a list")
-            yield from (item for item in items if isinstance(item, dict))
-            if not (following := re.search(r'<([^>]+)>;\s*rel="next"', link)):
+            following = re.search(r'<([^>]+)>;\s*rel="next"', link)
+            yield Page([item for item in items if isinstance(item, dict)], not following)
+            if not following:
                 return
             url = following[1]
         raise ApiError(f"the list has over {_MOST_PAGES} pages")
+
+    def each(self, path: str, key: str | None = None, **query: Any) -> Iterator[dict[str, Any]]:
+        return (item for page in self.pages(path, key, **query) for item in page.items)
 
     def download(self, path: str, most_bytes: int) -> bytes:
         return self._request("GET", path, most_bytes=most_bytes)[0]
 
     def _request(
-        self, method: str, path: str, body: Mapping[str, Any] | None = None, most_bytes: int = 2**28
+        self, method: str, path: str, body: Body = None, most_bytes: int = 2**28
     ) -> tuple[bytes, str]:
-        event = self.event
-        url = f"{event.api_url}/repos/{event.repository}{path}" if path.startswith("/") else path
-        if urlsplit(url)[:2] != urlsplit(event.api_url)[:2]:
+        url = path if "://" in path[:8] else f"{self.api_url}/repos/{self.repository}{path}"
+        if not self._is_ours(url):
             raise ApiError("a link led away from the API's host")
         # A socket's timeout restarts with each byte, so only a thread can bound the whole wait.
         outcome: Future[tuple[bytes, str]] = Future()
@@ -108,16 +119,31 @@ class Client:
         finally:
             self._patience -= time.monotonic() - started
 
-    def _exchange(
-        self, method: str, url: str, body: Mapping[str, Any] | None, most_bytes: int
-    ) -> tuple[bytes, str]:
+    def _is_ours(self, url: str) -> bool:
+        return urlsplit(url)[:2] == urlsplit(self.api_url)[:2]
+
+    def _exchange(self, method: str, url: str, body: Body, most_bytes: int) -> tuple[bytes, str]:
+        # Redirects are followed here, since each host has its own proxy and only one the token.
+        for _ in range(_MOST_REDIRECTS):
+            response = self._ask(method, url, body)
+            data = response.read(most_bytes + 1)
+            if not (location := response.get_redirect_location()):
+                break
+            url = urljoin(url, location)
+        if len(data) > most_bytes:
+            raise ApiError(f"the answer is over the limit of {most_bytes // 2**20} MiB")
+        if response.status >= 300:
+            raise self._failure(response, data)
+        return data, response.headers.get("Link", "")
+
+    def _ask(self, method: str, url: str, body: Body) -> urllib3.BaseHTTPResponse:
         headers = {
             "Accept": "application/vnd.github+json",
             "User-Agent": "paired-gate",
             "X-GitHub-Api-Version": "2022-11-28",
         }
-        if self._token:
-            headers["Authorization"] = f"Bearer {self._token}"  # urllib3 drops it at another host
+        if self._token and self._is_ours(url):
+            headers["Authorization"] = f"Bearer {self._token}"
         retries = _Retry(
             total=6,
             connect=1,
@@ -129,23 +155,17 @@ class Client:
             allowed_methods=("GET", "PATCH"),  # a POST that failed late may still have posted
             raise_on_status=False,
         )
-        parts = urlsplit(url)
-        proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
-        response = (urllib3.ProxyManager(proxy) if proxy else self._pool).request(
+        return self._pools.reaching(url).request(
             method,
             url,
-            json=body,
+            body=body if isinstance(body, bytes) else None,
+            json=None if isinstance(body, bytes) else body,
             headers=headers,
             retries=retries,
+            redirect=False,
             timeout=urllib3.Timeout(connect=5, read=11),  # GitHub gives up after 10 seconds
             preload_content=False,
         )
-        data = response.read(most_bytes + 1)
-        if len(data) > most_bytes:
-            raise ApiError(f"the answer is over the limit of {most_bytes // 2**20} MiB")
-        if response.status >= 300:
-            raise self._failure(response, data)
-        return data, response.headers.get("Link", "")
 
     def _failure(self, response: urllib3.BaseHTTPResponse, data: bytes) -> ApiError:
         said = re.search(r'"message": ?"([^"]*)', data[:2000].decode(errors="replace"))

@@ -7,8 +7,10 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from gate.github.acceptance import OUR_COMMENT, how_to_accept
 from gate.github.client import ApiError, Client
-from gate.github.event import dig
+from gate.github.event import Event, dig
+from gate.github.pulls import Pull
 from gate.model.result import Result
 from gate.report import render
 
@@ -20,6 +22,17 @@ class Stamp(Struct, frozen=True):
     attempt: int
     sha: str
     verdicts: tuple[Literal["pass", "fail", "inconclusive", "error"], ...] = ()  # on this commit
+    job: str = ""  # a hash: jobs that share a gate's name still have a comment each
+    blocks: bool = False
+
+
+class Posting(Struct, frozen=True):
+    """Where and when a gate comments."""
+
+    name: str
+    when: str
+    pull: Pull
+    matrix: str = ""
 
 
 def gate_name(comment_id: str) -> str:
@@ -30,19 +43,21 @@ def gate_name(comment_id: str) -> str:
     return f"{readable}-{sha256(comment_id.encode(errors='replace')).hexdigest()[:10]}"
 
 
+def stamp_of(run: int, attempt: int, sha: str, *job: str) -> Stamp:
+    return Stamp(run, attempt, sha, job=sha256(repr(job).encode()).hexdigest()[:10])
+
+
 def comment_on_event(
-    client: Client, result: Result, name: str, when: str, link: str = ""
+    client: Client, event: Event, result: Result, posting: Posting, link: str = ""
 ) -> str | None:
-    """Comment on this run's PR, if it has one. Return a notice if that could not be done."""
-    event = client.event
-    if when == "never" or event.sets_baseline:
-        return None
+    """Comment on this run's PR. Return a notice if that could not be done."""
+    pull = posting.pull
+    stamp = stamp_of(
+        event.run_id, event.attempt, pull.head, event.workflow, event.job, posting.matrix
+    )
     try:
-        if number := event.pull_number or _open_pull(client):
-            stamp = Stamp(event.run_id, event.attempt, event.head_sha)
-            # A merge queue's commit is never the PR's head.
-            if event.name == "merge_group" or _is_head(client, number, stamp.sha):
-                publish(client, number, result, name, when, stamp, link)
+        if posting.when != "never" and _is_head(client, pull):
+            publish(client, event, result, posting, stamp, link)
     except ApiError as error:
         return explain(error)
     return None
@@ -59,15 +74,16 @@ def explain(error: ApiError) -> str:
 
 
 def publish(
-    client: Client, number: int, result: Result, name: str, when: str, stamp: Stamp, link: str
+    client: Client, event: Event, result: Result, posting: Posting, stamp: Stamp, link: str
 ) -> None:
-    marker = f"<!-- paired-gate:{name} -->"
+    name, number = posting.name, posting.pull.number
+    marker = f"{OUR_COMMENT}{name} -->"
     for last_try in (False, True):
-        ours = _find(client, number, marker)
+        ours = _find(client, event, number, marker, stamp.job)
         earlier = _stamp_in(ours["body"]) if ours else None
-        if not ours and when == "on-failure" and result.is_green:
+        if not ours and posting.when == "on-failure" and result.is_green:
             return
-        if earlier and (earlier.run, earlier.attempt) > (stamp.run, stamp.attempt):
+        if earlier and _stands(earlier, stamp, result):
             return
         body = {"body": f"{marker}\n{_body(name, result, stamp, earlier, link)}"}
         try:
@@ -83,14 +99,22 @@ def publish(
                 raise
 
 
+def _stands(earlier: Stamp, stamp: Stamp, result: Result) -> bool:
+    """Keep a newer run's comment, and a blocking one by another step or job of this attempt."""
+    theirs, ours = (earlier.run, earlier.attempt), (stamp.run, stamp.attempt)
+    return theirs > ours or (theirs == ours and earlier.blocks and not result.exit_code)
+
+
 def _body(name: str, result: Result, stamp: Stamp, earlier: Stamp | None, link: str) -> str:
     before = earlier.verdicts[-20:] if earlier and earlier.sha == stamp.sha else ()
     if earlier and (earlier.run, earlier.attempt) == (stamp.run, stamp.attempt):
         before = before[:-1]  # the same attempt, written again
-    stamp = msgspec.structs.replace(stamp, verdicts=(*before, result.verdict))
+    verdicts, blocks = (*before, result.verdict), bool(result.exit_code)
+    stamp = msgspec.structs.replace(stamp, verdicts=verdicts, blocks=blocks)
     parts = [render(result, "markdown")]
     if before:
         parts.append(f"> Earlier verdicts on this commit: {', '.join(before)}.\n")
+    parts += filter(None, [how_to_accept(result, stamp.sha)])
     footer = [f"[Full report]({link})"] * bool(link) + [f"commit `{stamp.sha[:7]}`"] * bool(
         stamp.sha
     )
@@ -107,26 +131,30 @@ def _stamp_in(body: str) -> Stamp | None:
         return None
 
 
-def _find(client: Client, number: int, marker: str) -> dict[str, Any] | None:
+def _find(
+    client: Client, event: Event, number: int, marker: str, job: str
+) -> dict[str, Any] | None:
     """Find our comment by marker and by author, since anyone can paste the marker."""
     login = None
-    for comment in client.pages(f"/issues/{number}/comments"):
-        if str(comment.get("body")).startswith(marker):
-            login = login or _own_login(client)
+    for comment in client.each(f"/issues/{number}/comments"):
+        body = str(comment.get("body"))
+        stamp = _stamp_in(body)
+        if body.startswith(marker) and (not stamp or stamp.job in (job, "")):
+            login = login or _own_login(client, event)
             if dig(comment, "user.login") == login:
                 return comment
     return None
 
 
-def _own_login(client: Client) -> str:
+def _own_login(client: Client, event: Event) -> str:
     try:
-        return str(dig(client.get(f"{client.event.api_url}/user"), "login"))
+        return str(dig(client.get(f"{client.api_url}/user"), "login"))
     except ApiError as error:
         if not error.refused:
             raise
     # Only an app's token is refused there, and GraphQL can name the app.
     try:
-        answer = client.send("POST", client.event.graphql_url, {"query": "{ viewer { login } }"})
+        answer = client.send("POST", event.graphql_url, {"query": "{ viewer { login } }"})
     except ApiError as error:
         if not error.refused:
             raise
@@ -134,18 +162,10 @@ def _own_login(client: Client) -> str:
     return str(dig(answer, "data.viewer.login") or "github-actions").removesuffix("[bot]") + "[bot]"
 
 
-def _open_pull(client: Client) -> int | None:
-    sha = client.event.sha
-    pulls = client.pages(f"/commits/{sha}/pulls")
-    return next(
-        (p["number"] for p in pulls if p.get("state") == "open" and dig(p, "head.sha") == sha), None
-    )
-
-
-def _is_head(client: Client, number: int, sha: str) -> bool:
+def _is_head(client: Client, pull: Pull) -> bool:
     """A newer run that passed leaves no comment to compare stamps with, so ask the PR itself."""
     try:
-        return dig(client.get(f"/pulls/{number}"), "head.sha") in (sha, None)
+        return dig(client.get(f"/pulls/{pull.number}"), "head.sha") in (pull.head, None)
     except ApiError as error:
         if error.refused:
             return True

@@ -5,35 +5,36 @@ Everything that run uploaded is untrusted. Only the event's payload says which P
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import msgspec
+from msgspec import UNSET
 from msgspec.structs import replace
 
+from gate.github.acceptance import with_acceptance
 from gate.github.artifacts import REPORT_FILE, REPORT_PREFIX, read_member
 from gate.github.client import ApiError, Client
-from gate.github.comment import Stamp, explain, gate_name, publish
-from gate.github.event import dig
-from gate.model.result import Note, Result
+from gate.github.comment import Posting, explain, gate_name, publish, stamp_of
+from gate.github.event import Event, workflow_file
+from gate.github.pulls import pull_of
+from gate.model.result import EXIT_CODES, Note, Result
 from gate.report import render
 
 _LARGEST_REPORT = 128 * 2**20
 _MOST_REPORTS = 20
 
 
-def relay_reports(client: Client, when: str) -> Iterator[str]:
+def relay_reports(client: Client, event: Event, when: str) -> Iterator[str]:
     """Post each report of the run that just ended. Yield a notice for whatever was not posted."""
-    event = client.event
     run = event.get("workflow_run")
-    if when == "never" or run["event"] != "pull_request":
+    if when == "never" or run["event"] != "pull_request" or not _lacked_a_token(event):
         return
     try:
-        number = _pull_of(client, run)
-        if number is None:
+        if (pull := pull_of(event, client, run["head_sha"])) is None:
             yield "No comment was posted: no open pull request has that run's commit as its head."
             return
-        stamp = Stamp(run["id"], run.get("run_attempt") or 1, run["head_sha"])
-        listed = client.pages(f"/actions/runs/{run['id']}/artifacts", "artifacts")
+        workflow = workflow_file(run.get("path"))
+        stamp = stamp_of(run["id"], run.get("run_attempt") or 1, pull.head, workflow)
+        listed = client.each(f"/actions/runs/{run['id']}/artifacts", "artifacts")
         reports = {  # after a re-run, the newest of each name
             each["name"].removeprefix(REPORT_PREFIX): each
             for each in sorted(listed, key=lambda each: each["id"])
@@ -47,19 +48,21 @@ def relay_reports(client: Client, when: str) -> Iterator[str]:
                 yield "No comment was posted for an uploaded report that is not valid."
                 continue
             link = f"{event.server_url}/{event.repository}/actions/runs/{run['id']}"
-            publish(client, number, result, gate_name(name), when, stamp, link)
+            if result.accepted:  # which the fork's run could have made up
+                result = with_acceptance(_unaccepted(result), client, pull)
+            publish(client, event, result, Posting(gate_name(name), when, pull), stamp, link)
     except ApiError as error:
         yield explain(error)
 
 
-def _pull_of(client: Client, run: dict[str, Any]) -> int | None:
-    # The payload's own list of pull requests is empty for forks.
-    head = f"{dig(run, 'head_repository.owner.login')}:{run['head_branch']}"
-    for pull in client.pages("/pulls", head=head, state="open"):
-        same_repository = dig(pull, "head.repo.id") == dig(run, "head_repository.id")
-        if same_repository and dig(pull, "head.sha") == run["head_sha"]:
-            return int(pull["number"])
-    return None
+def _lacked_a_token(event: Event) -> bool:
+    """A run from this repository has commented by itself, with more to go on."""
+    origin = event.get("workflow_run.head_repository.id")
+    return origin not in (event.get("repository.id"), event.get("workflow_run.repository.id"))
+
+
+def _unaccepted(result: Result) -> Result:
+    return replace(result, accepted=UNSET, exit_code=EXIT_CODES[result.verdict])
 
 
 def _validated(data: bytes) -> Result | None:

@@ -8,6 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
+# Other events, such as workflow_run, carry the default branch's commit but may run a PR's code.
+BASELINE_EVENTS = ("push", "schedule", "workflow_dispatch")
+# Narrow on purpose: a push to such a branch passes, and `release-notes` is somebody's change.
+_RELEASE_BRANCH = re.compile(r"releases?(/.+|[-_]v?\d.*)?|v?\d+(\.\d+)*\.x", re.IGNORECASE)
+
 
 class Event(Struct, frozen=True, kw_only=True):
     name: str
@@ -15,6 +20,9 @@ class Event(Struct, frozen=True, kw_only=True):
     repository: str
     sha: str
     ref: str
+    protected: bool
+    workflow: str  # its file's name, or "" where the runner does not say
+    job: str
     run_id: int
     attempt: int
     server_url: str
@@ -34,6 +42,9 @@ class Event(Struct, frozen=True, kw_only=True):
             repository=environment["GITHUB_REPOSITORY"],
             sha=environment.get("GITHUB_SHA", ""),
             ref=environment.get("GITHUB_REF", ""),
+            protected=environment.get("GITHUB_REF_PROTECTED") == "true",
+            workflow=workflow_file(environment.get("GITHUB_WORKFLOW_REF")),
+            job=environment.get("GITHUB_JOB", ""),
             run_id=int(environment.get("GITHUB_RUN_ID") or 0),
             attempt=int(environment.get("GITHUB_RUN_ATTEMPT") or 1),
             server_url=environment.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
@@ -48,33 +59,31 @@ class Event(Struct, frozen=True, kw_only=True):
     def default_branch(self) -> str:
         # A scheduled run is always on the default branch, and its payload may not say which.
         named: str | None = self.get("repository.default_branch")
-        return named or (
-            self.ref.removeprefix("refs/heads/") if self.name == "schedule" else "main"
-        )
+        return named or (self.branch if self.name == "schedule" else "") or "main"
 
     @property
-    def sets_baseline(self) -> bool:
-        return self.name in BASELINE_EVENTS and self.ref == f"refs/heads/{self.default_branch}"
-
-    @property
-    def pull_number(self) -> int | None:
-        if queued := re.search(r"/pr-(\d+)-[0-9a-f]+$", self.get("merge_group.head_ref") or ""):
-            return int(queued[1])
-        number: int | None = self.get("pull_request.number")
-        return number
-
-    @property
-    def head_sha(self) -> str:
-        return self.get("pull_request.head.sha") or self.sha
+    def branch(self) -> str:
+        """The branch whose own commit this run is for, or "" on any other kind of run."""
+        is_own = self.name in BASELINE_EVENTS and self.ref.startswith("refs/heads/")
+        return self.ref.removeprefix("refs/heads/") * is_own
 
     @property
     def has_artifacts(self) -> bool:
         """GitHub Enterprise Server lacks the service that upload-artifact v4 and later need."""
         return not self.api_url.endswith("/api/v3")
 
+    @property
+    def on_gitea(self) -> bool:
+        return self.api_url.endswith("/api/v1")
 
-# Other events, such as workflow_run, carry the default branch's commit but may run a PR's code.
-BASELINE_EVENTS = ("push", "schedule", "workflow_dispatch")
+
+def holds_merged_work(branch: str, default_branch: str) -> bool:
+    return branch == default_branch or bool(_RELEASE_BRANCH.fullmatch(branch))
+
+
+def workflow_file(path: str | None) -> str:
+    """Return `evals.yml` for `acme/app/.github/workflows/evals.yml@refs/heads/main`."""
+    return (path or "").partition("@")[0].rpartition("/")[2]
 
 
 def dig(value: Any, path: str) -> Any:

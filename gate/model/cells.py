@@ -74,11 +74,13 @@ def normalised(text: str) -> str:
 def fingerprint(cell: Any) -> str:
     """Return text that is short, starts readably and is equal only for equal cells."""
     text = normalised(as_text(cell)).replace("\r\n", "\n")
-    if len(text) <= FINGERPRINT_LENGTH:
-        return text
+    return text if len(text) <= FINGERPRINT_LENGTH else f"{text[:120]}… {hash_of(text)}"
+
+
+def hash_of(text: str) -> str:
     from hashlib import sha256
 
-    return f"{text[:120]}… {sha256(text.encode(errors='replace')).hexdigest()[:24]}"
+    return sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
 def as_flags(column: Column | None, size: int) -> Mask:

@@ -43,6 +43,7 @@ class Provenance(Struct, frozen=True):
     model: str | None = None
     judge: str | None = None
     dataset: str | None = None
+    branch: str | None = None  # a baseline's, where the change is not for the default branch
 
     @property
     def harness(self) -> str | None:
@@ -218,6 +219,14 @@ class Rechecks(Struct, frozen=True):
     rechecked: Count  # moved cases
 
 
+class Acceptance(Struct, frozen=True):
+    """Someone with write access let this commit through, whatever its verdict."""
+
+    by: str
+    reason: str
+    commit: str
+
+
 class Result(Report, frozen=True, kw_only=True):
     # Only the action writes "error", so that a crash can replace an earlier green comment.
     verdict: Verdict | Literal["error"]
@@ -229,6 +238,15 @@ class Result(Report, frozen=True, kw_only=True):
     baseline: Provenance | None = None
     candidates: tuple[Provenance, ...] = ()
     rechecks: Rechecks | UnsetType = UNSET
+    accepted: Acceptance | UnsetType = UNSET
+
+    @property
+    def can_be_accepted(self) -> bool:
+        return self.verdict != "error" and self.exit_code != 0
+
+    def noting(self, *notes: Note) -> "Result":
+        """Add notes that have no say in the verdict."""
+        return msgspec.structs.replace(self, notes=(*self.notes, *notes))
 
     @property
     def is_green(self) -> bool:

@@ -24,6 +24,7 @@ UNSHUFFLED = {"input": "harness.unshuffled_input", "expected": "harness.unshuffl
 CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
 RETRIES = "harness.retries"  # a score: the failed attempts before the one that the row holds
 
+ABOUT_A_RUN = ("model", "judge", "dataset")  # what its provenance can name
 PASS_FLAGS = ("pass", "passed", "success", "correct")
 USAGE = ("cost", "latency", "tokens")
 SLICE_FIELDS = ("slice", "category", TASK)  # slices without being asked for
@@ -50,6 +51,8 @@ class Run(Struct, frozen=True, kw_only=True):
     notes: tuple[Note, ...] = ()
     variants: tuple[str, ...] = ()  # all that the source held, if this run is one of them
     left_out: frozenset[str] = frozenset()  # the source's fields that a snapshot does not hold
+    masked: frozenset[str] = frozenset()  # the fields in which a snapshot masked a secret
+    allows_subsets: bool = False  # main's baseline on a laptop, where few cases may be run
     history: History | None = None
 
     @property

@@ -10,7 +10,7 @@ from _pytest.runner import runtestprotocol  # as pytest-rerunfailures does: no p
 from msgspec.structs import replace
 
 from gate.baselines import Sources
-from gate.commands.compare import compare_runs, without_baseline
+from gate.commands.compare import compare_runs, safeguarded, without_baseline
 from gate.commands.writing import write_reports
 from gate.errors import GateError, NoBaselineError, describe
 from gate.model.cells import as_texts
@@ -23,6 +23,7 @@ from gate.sequential import Session
 from gate.sequential.order import Order, seeded_order
 from gate.settings.definition import Given
 from gate.settings.load import load_policy
+from gate.settings.policy import Policy
 from gate.text import defuse
 
 _SETTINGS = ("baseline", "history", "delta", "seed", "config", "early-stop")
@@ -38,12 +39,12 @@ class GateSession:
         self._items: dict[str, list[pytest.Item]] = {}  # by case
         self._properties: dict[str, list[tuple[str, object]]] = {}  # as they were at collection
         self._stops: Iterator[None] = iter(())
-        given = [
+        self._given = [
             Given(name, config.getoption(f"--gate-{name}") or None, f"--gate-{name}")
             for name in _SETTINGS
         ]
         try:
-            self._policy = load_policy(given)
+            self._policy = load_policy(self._given)
             self._baseline = Sources(os.environ, self._policy).load(
                 str(self._policy.baseline), "baseline"
             )
@@ -156,20 +157,23 @@ class GateSession:
             session.exitstatus = EXIT_CODES["error"]
 
     def _compare(self, session: pytest.Session) -> Result:
-        policy = self._policy
         cut_short = "pytest stopped at --maxfail" if session.shouldfail else None
         candidate = run_of_attempts(list(self._attempts.values()), "this session", cut_short)
-        if isinstance(self._baseline, NoBaselineError):
-            return without_baseline([candidate], self._baseline, policy)
-        if session.config.getoption("gate_recheck"):
-            policy = replace(policy, recheck=lambda ids: self._recheck(ids, session))
+        rechecks = session.config.getoption("gate_recheck")
+
+        def judging(policy: Policy, sources: Sources) -> Result:
+            if isinstance(self._baseline, NoBaselineError):
+                return without_baseline([candidate], self._baseline, policy)
+            if rechecks:
+                policy = replace(policy, recheck=lambda ids: self._recheck(ids, session))
+            return compare_runs([self._baseline, candidate], policy, sources)
+
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and policy.recheck:
+        if terminal and rechecks:
             terminal.line("")  # the last test's line is still open
-        sources = Sources(
-            os.environ, policy, say=terminal.write_line if terminal else lambda line: None
-        )
-        return compare_runs([self._baseline, candidate], policy, sources)
+        say = terminal.write_line if terminal else lambda line: None
+        policy, sources = self._policy, Sources(os.environ, self._policy, say=say)
+        return safeguarded(judging, str(policy.baseline), self._given, policy, sources)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._report:

@@ -9,16 +9,27 @@ from msgspec.structs import replace
 
 from gate.errors import GateError
 from gate.settings.definition import Given, parse_all
+from gate.settings.parsers import scheme_of
 from gate.settings.policy import CheckPolicy, Policy
 
-_DEFAULT_FILES = ("gate.yaml", "gate.yml")
+DEFAULT_FILES = ("gate.yaml", "gate.yml")
 
 
 def load_policy(given: Iterable[Given]) -> Policy:
     """Return the policy. Its `config` is the file that was read, if any."""
     flags = parse_all(Policy, given)
     config = _policy_file(flags.pop("config", None))
-    stored = _read(Path(config)) if config else {}
+    return _merged(flags, config, _read(Path(config)) if config else {})
+
+
+def policy_as_it_was(given: Iterable[Given], config: str, data: bytes) -> Policy:
+    """Return the policy that these flags would make with an earlier form of the file."""
+    flags = parse_all(Policy, given)
+    flags.pop("config", None)
+    return _merged(flags, config, _read(Path(config), data))
+
+
+def _merged(flags: dict[str, Any], config: str | None, stored: dict[str, Any]) -> Policy:
     if "metric" in flags:
         stored.pop("checks", None)
     elif "checks" in flags:
@@ -52,13 +63,13 @@ def salvage_policy(given: Sequence[Given], names: Collection[str]) -> Policy:
 def _policy_file(named: str | None) -> str | None:
     if named == "none":
         return None
-    return named or next((name for name in _DEFAULT_FILES if Path(name).is_file()), None)
+    return named or next((name for name in DEFAULT_FILES if Path(name).is_file()), None)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, data: bytes | None = None) -> dict[str, Any]:
     from gate.settings.policy_file import read_policy_file
 
-    values = parse_all(Policy, read_policy_file(path))
+    values = parse_all(Policy, read_policy_file(path, data))
     if "config" in values:
         raise GateError(str(path), "a policy file cannot name another", "remove config")
     for key in values.keys() & {"recheck", "rechecked"}:  # a pull request can edit the policy
@@ -68,10 +79,10 @@ def _read(path: Path) -> dict[str, Any]:
         raise GateError(str(path), "history holds a list within a list", "give one path a line")
 
     def beside_file(name: str) -> str:
-        prefix = "git:" if name.startswith("git:") else ""
-        return (
-            name if name == "-" else prefix + (path.parent / name.removeprefix(prefix)).as_posix()
-        )
+        scheme, inside = scheme_of(name)
+        if scheme == "stored" or name == "-":
+            return name
+        return "git:" * bool(scheme) + (path.parent / (inside if scheme else name)).as_posix()
 
     for key in values.keys() & {"baseline", "judge_labels"}:
         values[key] = beside_file(values[key])

@@ -153,8 +153,18 @@ def calls(value: Any) -> Amount:
     raise ValueError("expected a number of calls such as 200, or a share of one run such as 50%")
 
 
+def seconds_or_zero(value: Any) -> float:
+    return 0 if re.fullmatch(r"0 *(|s|sec|m|min|h)", str(value).strip()) else seconds(value)
+
+
 def seconds(value: Any) -> float:
     match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(|s|sec|m|min|h)", str(value).strip().lower())
     if not match or not float(match[1]):
         raise ValueError("expected a time such as 90s, 30m or 2h")
     return min(float(match[1]) * {"m": 60, "h": 3600}.get(match[2][:1], 1), 1e6)
+
+
+def scheme_of(results: Any) -> tuple[str, str]:
+    """Split `git:PATH` or `stored:NAME`. Any other results have the scheme ""."""
+    scheme, colon, rest = results.partition(":") if isinstance(results, str) else ("", "", "")
+    return (scheme, rest) if colon and scheme in ("git", "stored") else ("", "")

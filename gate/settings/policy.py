@@ -74,8 +74,17 @@ def _provenance(what: str) -> Setting:
 class Policy(Struct, frozen=True, kw_only=True):
     baseline: Annotated[
         str | None,
-        Setting(parse.text, "The results to compare with: a file, folder, glob or git:PATH"),
+        Setting(
+            parse.text, "The results to compare with: a file, folder, glob, git:PATH or stored:NAME"
+        ),
     ] = None
+    baseline_wait: Annotated[
+        float,
+        Setting(
+            parse.seconds_or_zero,
+            "How long to wait for main's run to store its baseline. Default: 5m",
+        ),
+    ] = 300
     candidate: Annotated[
         tuple[str, ...],
         Setting(parse.text, "The results of the change: a file, folder or glob", many=True),

@@ -20,11 +20,12 @@ class _Key(str):
     place: str
 
 
-def read_policy_file(path: Path) -> list[Given]:
+def read_policy_file(path: Path, data: bytes | None = None) -> list[Given]:
+    """Read a policy file, or the bytes that it held at another commit."""
     try:
-        if path.stat().st_size > _LARGEST_FILE:
+        if (path.stat().st_size if data is None else len(data)) > _LARGEST_FILE:
             raise GateError(str(path), "is over the 1 MiB limit", "check that it is the policy")
-        root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+        root = yaml.compose(path.read_bytes() if data is None else data, yaml.SafeLoader)
         settings = (root and _convert(root, path, count())) or {}
     except OSError as error:
         raise GateError(str(path), error.strerror or "unreadable", "check config") from None

@@ -36,6 +36,7 @@ class Suite(Struct, frozen=True, kw_only=True):
     required: Mask | None = None  # the must-pass cases
     flags: Sequence[Metric] = ()  # the metrics that say whether those passed, the main one first
     rechecked: Rechecked | None = None
+    is_subset: bool = False  # only some of the baseline's cases were meant to be run
 
     def variant(self, side: int) -> str | None:
         """Name a candidate, where there are several."""
@@ -57,7 +58,7 @@ def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
         notes += unchecked_notes(cases, numbers_of(runs[-1], policy), checked)
     questions = [Question.of(*each, selection, policy) for each in resolved if judging]
     required = required_cases(selection, policy) if judging else None
-    return Suite(
+    suite = Suite(
         cases=cases,
         clusters=clusters,
         clusters_passed_over=passed_over,
@@ -68,6 +69,11 @@ def resolve(runs: Sequence[Run], policy: Policy, judging: bool = True) -> Suite:
         required=required,
         flags=() if required is None else _flags(runs, questions, reader, policy),
     )
+    if runs[0].allows_subsets and policy.missing == "ignore" and judging and not policy.early_stop:
+        from gate.suite.subsets import on_the_cases_run
+
+        return on_the_cases_run(suite)
+    return suite
 
 
 def _with_defaults_of_all(runs: Sequence[Run]) -> Run:

@@ -16,6 +16,7 @@ from gate.model.cells import as_text, as_texts, fingerprint
 from gate.model.run import CACHED, GRADING, LABEL, POSITION, SUITE, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
+from gate.suite.unmasking import unmasked
 from gate.text import flag, listed, one_line, quoted
 
 # What a run produced cannot name its case.
@@ -24,7 +25,7 @@ _PRODUCED |= {"reason", "reasoning", "timestamp", "time", "ms", "latency", "toke
 
 
 def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
-    shown = runs
+    runs = shown = [unmasked(run, [e for e in runs if e is not run]) for run in runs]
     if all(run.fields.keys() >= set(UNSHUFFLED.values()) for run in runs):
         runs = list(map(_unshuffled, runs))
     if all(SUITE in run.fields for run in runs) and any(map(_names_a_suite, runs)):

@@ -62,7 +62,8 @@ def judge_suite(
     sides, seen = range(1, len(candidates) + 1), forecast.seen if forecast else None
     asked = [Pairs(suite, q, side, policy.missing, seen) for side in sides for q in suite.questions]
     _refuse_idle_settings(asked, policy, judge)
-    about_runs = {side: list(run_notes(suite, side, policy, not forecast)) for side in sides}
+    whole = not (forecast or suite.is_subset)
+    about_runs = {side: list(run_notes(suite, side, policy, whole)) for side in sides}
     breaches = [breach for side in sides for breach in must_pass_breach(suite, side, policy)]
     checks = []
     for each in _evidence(asked, policy, judge, forecast, progress):

@@ -108,9 +108,4 @@ def concluded(result: Result, policy: Policy, *notes: Note) -> Result:
     verdict = settle(blocking, (*result.breaches, *notes))
     waived = verdict == "inconclusive" and policy.on_inconclusive == "warn"
     code = 0 if waived else EXIT_CODES[verdict]
-    # On the default branch the change is already merged, so only storing it can fail.
-    if any(note.code == "not-stored" for note in notes):
-        verdict, code = "inconclusive", EXIT_CODES["inconclusive"]
-    elif any(note.code == "stored" for note in notes):
-        code = 0
     return replace(result, verdict=verdict, exit_code=code, notes=notes)

@@ -1,5 +1,6 @@
 """Enough of a runner to play the real action.yml against the fake GitHub."""
 
+import json
 import os
 import re
 import shutil
@@ -24,39 +25,54 @@ class Outcome(NamedTuple):
     log: str
 
 
-def play(github, inputs, origin=REPOSITORY, **event):
+def play(github, inputs, origin=REPOSITORY, matrix=None, variables=(), quota=True, **event):
     """Run every step but the installation, for which this interpreter stands in."""
-    scratch = Path(tempfile.mkdtemp(dir=".")).absolute()
-    environment = github.environment(folder=scratch, **event)
+    scratch = Path(tempfile.mkdtemp(dir=Path.cwd().parent)).absolute()
+    environment = github.environment(folder=scratch, **event) | dict(variables)
     del environment["GITHUB_TOKEN"]  # a step gets it only as an input
     environment |= {"RUNNER_TEMP": str(scratch), "GITHUB_STEP_SUMMARY": str(scratch / "summary")}
+    environment["GITHUB_WORKSPACE"] = str(Path.cwd())
     assert set(inputs) <= set(ACTION["inputs"])
-    values = {f"inputs.{name}": value for name, value in ({"token": TOKEN} | inputs).items()}
+    given = {"token": TOKEN, "working-directory": "."} | inputs
+    values = {f"inputs.{name}": value for name, value in given.items()}
     values["steps.install.outputs.python"] = Path(sys.executable).as_posix()
+    values["steps.install.outputs.libraries"] = "/invented/python/lib"
+    values |= {"toJSON(matrix)": json.dumps(matrix), "strategy.job-total": "2" if matrix else "1"}
+    run = {
+        "sha": environment["GITHUB_SHA"],
+        "run": int(environment["GITHUB_RUN_ID"]),
+        "event": environment["GITHUB_EVENT_NAME"],
+        "origin": origin,
+        "branch": environment["GITHUB_REF"].removeprefix("refs/heads/"),
+        "workflow": event.get("workflow", "evals.yml"),
+    }
 
     def expand(text):
         return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: values.get(match[1], ""), text)
 
+    def upload(step):
+        name, path = (expand(step["with"][key]) for key in ("name", "path"))
+        taken = any(
+            (e["name"], e["workflow_run"]["id"]) == (name, run["run"]) for e in github.artifacts
+        )
+        may_replace = step["with"]["overwrite"] is True or event.get("attempt", 1) > 1
+        if not quota or (taken and not may_replace):
+            assert step["continue-on-error"]
+            return "failure"
+        files = Path(path).iterdir() if Path(path).is_dir() else [Path(path)]
+        number = github.add_artifact(name, {e.name: e.read_bytes() for e in files}, **run)
+        github.retention.append(expand(step["with"]["retention-days"]))
+        values[f"steps.{step['id']}.outputs.artifact-url"] = f"{github.url}/artifacts/{number}"
+        return "success"
+
     code, log = 0, ""
     (scratch / "summary").touch()
+    github.add_run(**run, ended=None)
     for index, step in enumerate(ACTION["runs"]["steps"][2:]):
         if code or ("if" in step and not values.get(step["if"].removesuffix(" != ''"))):
             continue
         if "uses" in step:
-            path = Path(expand(step["with"]["path"]))
-            files = {
-                file.name: file.read_bytes()
-                for file in (path.iterdir() if path.is_dir() else [path])
-            }
-            made_by = (
-                environment["GITHUB_SHA"],
-                int(environment["GITHUB_RUN_ID"]),
-                environment["GITHUB_EVENT_NAME"],
-            )
-            number = github.add_artifact(expand(step["with"]["name"]), files, *made_by, origin)
-            values[f"steps.{step.get('id')}.outputs.artifact-url"] = (
-                f"{github.url}/artifacts/{number}"
-            )
+            values[f"steps.{step['id']}.outcome"] = upload(step)
             continue
         outputs = scratch / f"outputs-{index}"
         outputs.touch()
@@ -64,6 +80,7 @@ def play(github, inputs, origin=REPOSITORY, **event):
         done = subprocess.run(
             [shutil.which("bash"), "-e", "-c", step["run"]],
             env=os.environ | environment | own | {"GITHUB_OUTPUT": str(outputs)},
+            cwd=expand(step["working-directory"]),
             capture_output=True,
             encoding="utf-8",
         )
@@ -71,7 +88,9 @@ def play(github, inputs, origin=REPOSITORY, **event):
         for line in outputs.read_text("utf-8").splitlines():
             name, value = line.split("=", 1)
             values[f"steps.{step['id']}.outputs.{name}"] = value
+    github.add_run(**run, ended="failure" if code else "success")
     assert TOKEN not in log
     assert "Traceback" not in log
+    assert "crashed with" not in log
     outputs = {name: expand(output["value"]) for name, output in ACTION["outputs"].items()}
     return Outcome(code, outputs, (scratch / "summary").read_text("utf-8"), log)

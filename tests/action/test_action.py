@@ -8,47 +8,10 @@ import gate
 from gate.settings.definition import settings_of
 from gate.settings.policy import Policy
 from tests.action.runner import ACTION, play
+from tests.action.steps import BAD, GOOD, baselines, pull_request, push, store
 from tests.github.fake import FORK, Fault
 from tests.helpers import HARNESSES, pair, rows, write, write_pair
 from tests.report.examples import HOSTILE
-
-GOOD, BAD = pair(60, broken=12)
-STORED = "paired-gate-baseline-default"
-
-
-def push(github, results, sha, run, before="0" * 40, event="push", **inputs):
-    candidate = write("results.jsonl", results) if isinstance(results, list) else str(results)
-    payload = {"before": before} if event == "push" else {}
-    return play(
-        github,
-        {"candidate": candidate, **inputs},
-        event=event,
-        sha=sha,
-        ref="refs/heads/main",
-        run=run,
-        payload=payload,
-    )
-
-
-def pull_request(github, results, head="h1", base="m1", inputs=(), **event):
-    github.pull["head"]["sha"], github.parents[f"merge-{head}"] = head, [base, head]
-    return play(
-        github,
-        {"candidate": write("results.jsonl", results), **dict(inputs)},
-        sha=f"merge-{head}",
-        **event,
-    )
-
-
-def store(github, results, sha, run, **details):
-    gate.snapshot(results, "stored.jsonl")
-    return github.add_artifact(
-        STORED, {"baseline.jsonl": Path("stored.jsonl").read_bytes()}, sha, run, **details
-    )
-
-
-def baselines(github):
-    return [each for each in github.artifacts if each["name"] == STORED]
 
 
 def test_the_whole_story(github):
@@ -102,7 +65,7 @@ def test_only_this_repository_s_own_runs_give_a_baseline(github, details):
     assert (outcome.code, outcome.outputs["verdict"]) == (3, "inconclusive")
     assert all(
         words in github.comments[0]["body"]
-        for words in ("No baseline", "Run this workflow on the default branch")
+        for words in ("No baseline", "and then update the branch")
     )
 
 
@@ -145,13 +108,13 @@ def test_a_crashed_run_is_not_stored(github, results):
 def test_a_merged_regression_or_a_smaller_suite_run_by_hand_is_stored(github):
     store(github, GOOD, "m1", 1)
     assert push(github, BAD, "m2", run=2, before="m1")[:1] == (0,)
-    assert push(github, GOOD[:40], "m2", run=3, event="workflow_dispatch").code == 0
+    assert push(github, GOOD[:40], "m2", run=3, event="workflow_dispatch", store="always").code == 0
     assert (len(baselines(github)), github.comments) == (3, [])
 
 
 def test_shards_a_re_run_and_a_changed_policy(github):
     store(github, GOOD, "m1", 1)
-    github.files["m1", "gate.yaml"] = b"delta: -1pp\n"
+    github.files["m1", "gate.yaml"] = b"delta: -40pp\n"
     github.parents["merge"] = ["m1", "head"]
     Path("gate.yaml").write_text("delta: -50pp\n")
     write("shards/1.jsonl", BAD[:30])
@@ -248,7 +211,14 @@ def test_the_companion_posts_no_invalid_report(github, edit):
 
 def test_inputs_and_settings_are_in_step():
     settings = {name: each for name, each in settings_of(Policy).items() if each.in_action}
-    assert list(ACTION["inputs"]) == [*settings, "token"]
+    assert list(ACTION["inputs"]) == [
+        *settings,
+        "store",
+        "retention-days",
+        "working-directory",
+        "python",
+        "token",
+    ]
     judge = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "judge")
     for name, setting in settings.items():
         assert ACTION["inputs"][name]["description"].startswith(setting.help)

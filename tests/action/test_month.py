@@ -8,7 +8,7 @@ from io import BytesIO
 from pathlib import Path
 
 import gate
-from tests.action.test_action import baselines, pull_request, push
+from tests.action.steps import baselines, pull_request, push
 from tests.helpers import rows, write
 
 # Every sixth case passes half the time. The others pass, unless they are among the broken.

@@ -7,6 +7,7 @@ import json
 import re
 import threading
 import zipfile
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
@@ -44,13 +45,20 @@ def zipped(files):
     return packed.getvalue()
 
 
+def _date_of(sha):
+    """Main's commits m1, m2, ... are made an hour apart."""
+    hours = int(sha[1:]) if re.fullmatch(r"m\d+", sha) else 100_000
+    return (datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=hours)).isoformat()
+
+
 class FakeGitHub:
     def __init__(self):
         self.login, self.read_only, self.link_host = BOT, False, None
         self.comments, self.artifacts, self.faults, self.exchanges = [], [], [], []
         self.parents, self.files, self.runs, self.blobs = {}, {}, {}, {}
         self.pull = {"number": 7, "state": "open", "head": {"sha": "", "repo": {"id": REPOSITORY}}}
-        self.storage_tokens, self.closing = [], threading.Event()
+        self.access, self.before_answer = {"maintainer": "write"}, lambda path: None
+        self.storage_tokens, self.retention, self.closing = [], [], threading.Event()
 
     def __enter__(self):
         self.servers = [self._serve(self._api), self._serve(self._storage)]
@@ -74,14 +82,17 @@ class FakeGitHub:
         attempt=1,
         ref="refs/pull/7/merge",
         folder=".",
+        workflow="evals.yml",
+        base="main",
     ):
-        payload = {"repository": {"default_branch": "main"}} | (payload or {})
+        payload = {"repository": {"id": REPOSITORY, "default_branch": "main"}} | (payload or {})
+        self.pull["base"] = {"sha": "stated", "ref": base}
         if event.startswith("pull_request"):
             self.pull["head"]["sha"] = self.pull["head"]["sha"] or "head"
             pull = {
                 "number": 7,
                 "head": {"sha": self.pull["head"]["sha"]},
-                "base": {"sha": "stated", "ref": "main"},
+                "base": self.pull["base"],
             }
             payload = {"pull_request": pull} | payload
         path = Path(folder, f"event-{run}.json").absolute()
@@ -94,6 +105,8 @@ class FakeGitHub:
             "GITHUB_EVENT_PATH": str(path),
             "GITHUB_SHA": sha,
             "GITHUB_REF": ref,
+            "GITHUB_WORKFLOW_REF": f"acme/app/.github/workflows/{workflow}@{ref}",
+            "GITHUB_JOB": "gate",
             "GITHUB_RUN_ID": str(run),
             "GITHUB_RUN_ATTEMPT": str(attempt),
             "GITHUB_TOKEN": TOKEN,
@@ -104,17 +117,44 @@ class FakeGitHub:
         self.comments.append({"id": len(self.comments) + 1, "body": body, "user": user})
         return self.comments[-1]
 
-    def add_artifact(
-        self, name, files, sha, run, event="push", origin=REPOSITORY, branch="main", expired=False
+    def add_run(
+        self,
+        sha,
+        run,
+        event="push",
+        origin=REPOSITORY,
+        branch="main",
+        workflow="evals.yml",
+        ended="success",
     ):
-        number = len(self.artifacts) + 1
-        self.blobs[number] = zipped(files)
         self.runs[run] = {
             "id": run,
             "event": event,
+            "path": f".github/workflows/{workflow}",
+            "head_sha": sha,
             "head_branch": branch,
+            "repository": {"id": REPOSITORY},
             "head_repository": {"id": origin},
+            "status": "completed" if ended else "in_progress",
+            "conclusion": ended,
+            "created_at": _date_of(sha),
         }
+
+    def add_artifact(
+        self,
+        name,
+        files,
+        sha,
+        run,
+        event="push",
+        origin=REPOSITORY,
+        branch="main",
+        expired=False,
+        **more,
+    ):
+        number = len(self.artifacts) + 1
+        self.blobs[number] = zipped(files)
+        self.add_run(sha, run, event, origin, branch, **more)
         made_by = {
             "id": run,
             "repository_id": REPOSITORY,
@@ -181,6 +221,7 @@ class FakeGitHub:
                     {"message": "Invented fault"},
                     fault.headers,
                 )
+        self.before_answer(path)
         status, answer, *rest = self._route(method, path, query, body)
         self.exchanges.append(
             Exchange(method, path, query, body, status, json.loads(json.dumps(answer)))
@@ -227,15 +268,21 @@ class FakeGitHub:
             case ("GET", "pulls") | ("GET", "commits", _, "pulls"):
                 return self._page([self.pull], path, query)
             case "GET", "commits":
-                return self._page(list(self._ancestry(query["sha"])), path, query)
+                commits = [
+                    each | {"commit": {"committer": {"date": _date_of(each["sha"])}}}
+                    for each in self._ancestry(query["sha"])
+                ]
+                return self._page(commits, path, query)
             case "GET", "git", "commits", sha if sha in self.parents:
                 return 200, next(self._ancestry(sha))
             case "GET", "compare", span:
                 ours, theirs = (
                     [each["sha"] for each in self._ancestry(end)] for end in span.split("...")
                 )
-                shared = next((sha for sha in theirs if sha in ours), None)
-                return (200, {"merge_base_commit": {"sha": shared}}) if shared else missing
+                if not (shared := next(filter(set(ours).__contains__, theirs), None)):
+                    return missing
+                apart = {"behind_by": ours.index(shared), "ahead_by": theirs.index(shared)}
+                return 200, {"merge_base_commit": {"sha": shared}, **apart}
             case "GET", "contents", *name if (key := (query["ref"], "/".join(name))) in self.files:
                 data = self.blobs["blob"] = self.files[key]
                 content = base64.b64encode(data).decode() if len(data) < 2**20 else ""
@@ -247,9 +294,23 @@ class FakeGitHub:
                 return self._page(named[::-1], path, query, "artifacts")
             case "GET", "actions", "runs", run, "artifacts":
                 made = [each for each in self.artifacts if each["workflow_run"]["id"] == int(run)]
+                made = [each for each in made if query.get("name") in (None, each["name"])]
                 return self._page(made, path, query, "artifacts")
-            case "GET", "actions", "runs", run:
+            case "GET", "actions", "runs", run if int(run) in self.runs:
                 return 200, self.runs[int(run)]
+            case "GET", "actions", "workflows", workflow, "runs":
+                runs = [
+                    run
+                    for _, run in sorted(self.runs.items(), reverse=True)
+                    if (run["path"].split("/")[-1], run["head_branch"])
+                    == (workflow, query["branch"])
+                    and run["created_at"] <= query.get("created", "<=9")[2:]
+                ]
+                return self._page(runs[:1000], path, query, "workflow_runs")
+            case "GET", "collaborators", login, "permission":
+                return 200, {"permission": self.access.get(login, "read")}
+            case ("GET",):
+                return 200, {"default_branch": "main"}
             case "GET", "actions", "artifacts", number, "zip":
                 return 302, None, {"Location": f"{self.storage_url}/{number}?signature=secret"}
         return missing

@@ -4,7 +4,6 @@ import pytest
 
 from gate.github.client import ApiError, Client
 from gate.github.comment import gate_name
-from gate.github.event import Event
 from tests.github import description
 from tests.github.fake import BOT, TOKEN, Exchange, Fault
 from tests.helpers import pair, write_pair
@@ -133,7 +132,7 @@ def test_a_passing_fault_still_leaves_exactly_one_comment(gate, github, fault):
 
 def test_the_wait_is_bounded(github):
     github.faults.append(Fault(".", "hang"))
-    client = Client(Event.read(github.environment()), TOKEN, patience=0.2)
+    client = Client(github.url, "acme/app", {"GITHUB_TOKEN": TOKEN}, patience=0.2)
     for _ in range(2):
         with pytest.raises(ApiError, match="no answer in time"):
             client.get("/pulls/7")
@@ -149,7 +148,7 @@ def test_the_token_does_not_follow_a_link_to_another_host(gate, github):
 
 def test_a_malformed_token_is_not_echoed(github):
     with pytest.raises(ApiError) as caught:
-        Client(Event.read(github.environment()), "secret\nvalue").get("/pulls/7")
+        Client(github.url, "acme/app", {"GITHUB_TOKEN": "secret\nvalue"}).get("/pulls/7")
     assert "secret" not in str(caught.value)
 
 

@@ -10,11 +10,13 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from gate.errors import GateError
+from gate.masking import MASK, SHORTEST_SECRET, Secrets, names_a_secret
 from gate.model import Column
-from gate.model.cells import as_flags, as_text, as_texts, fingerprint, is_empty
+from gate.model.cells import as_flags, as_text, as_texts, fingerprint, hash_of, is_empty
 from gate.model.remembered import History, Level, Origin
 from gate.model.result import Note, Provenance
 from gate.model.run import (
+    ABOUT_A_RUN,
     CACHED,
     GRADING,
     LABEL,
@@ -31,7 +33,7 @@ from gate.readers.history_cells import cells_of, rounded, track_of
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.source import Source
 from gate.readers.table import columns_of
-from gate.text import one_line
+from gate.text import one_line, shorten
 
 VERSION = 2  # version 1 is the same, less the history
 _EARLIER = "~"  # the key of a case's earlier scores, with an entry for each metric under `levels`
@@ -56,6 +58,7 @@ class _Header(Struct, omit_defaults=True, rename={"version": "paired-gate-snapsh
     rows: int = 0
     variants: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
+    masked: tuple[str, ...] = ()
     runs: tuple[Origin, ...] = ()
     levels: dict[str, tuple[Level | None, ...]] = {}
 
@@ -88,6 +91,7 @@ def read(source: Source) -> Run:
         notes=header.notes,
         variants=header.variants,
         left_out=frozenset(header.left_out),
+        masked=frozenset(header.masked),
         history=history,
     )
 
@@ -122,12 +126,15 @@ def write(
     named: Collection[str],
     checked: Collection[str],
     outputs: bool,
+    secrets: Secrets,
 ) -> bytes:
     """Return a run's snapshot. Fields that could hold model output stay out unless named.
 
     `variants` are the fields that tell variants apart. The `checked` metrics must be readable.
     """
     columns = _kept_fields(run, (*variants, *named), outputs)
+    about = {what: [getattr(run.provenance, what)] for what in ABOUT_A_RUN}
+    masked = {*run.masked, *_mask(columns, secrets), *_mask(about, secrets)}
     left_out = set(run.left_out)
     keys, needed = {}, {find_name(name, run.scores) for name in checked}
     for name, column in run.scores.items():
@@ -150,22 +157,42 @@ def write(
     names = as_texts(run.fields[variants[0]]) if variants else [""] * run.size
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys(names))}  # their order counts
     lines = [line for _, line in sorted(zip(map(ranks.get, names), lines, strict=True))]
-    origin = run.provenance
-    header = _Header(VERSION, origin.format, keys, origin.model, origin.judge, origin.dataset)
+    header = _Header(VERSION, run.provenance.format, keys, *(each[0] for each in about.values()))
     header = replace(
         header,
         default_metrics=run.default_metrics or (),
         lower_is_better=dict(run.lower_is_better),
         sparse=tuple(sorted(run.sparse)),
-        unfinished=run.unfinished,
-        notes=run.notes,
+        unfinished=secrets.hidden_in(run.unfinished),
+        notes=secrets.hidden_in(run.notes),
         rows=run.size,
-        variants=run.variants,
+        variants=tuple(_mask_cell("variant", each, secrets) for each in run.variants),
+        masked=tuple(sorted(masked)),
         left_out=tuple(sorted(left_out | ({*run.fields, *run.scores} - {*columns, *keys}))),
         runs=history.origins,
         levels={name: tuple(map(_short, each.levels)) for name, each in history.tracks.items()},
     )
     return b"\n".join([encode(header), *lines, b""])
+
+
+def _mask(columns: dict[str, Any], secrets: Secrets) -> list[str]:
+    """Mask the columns that hold a secret, and return their names."""
+    masked = []
+    for name, column in columns.items():
+        if names_a_secret(name) or secrets.occur_in(column):
+            cells = [_mask_cell(name, cell, secrets) for cell in column]
+            if cells != list(column):
+                columns[name] = cells
+                masked.append(name)
+    return masked
+
+
+def _mask_cell(name: str, cell: Any, secrets: Secrets) -> Any:
+    """A cell that is masked keeps a hash of what it was, by which its case still pairs."""
+    text = as_text(cell)
+    is_secret = names_a_secret(name) and len(text) >= SHORTEST_SECRET and MASK not in text
+    hidden = MASK if is_secret else secrets.masked(text)
+    return cell if hidden == text else f"{shorten(hidden, 150)} {hash_of(fingerprint(text))}"
 
 
 def _earlier_column(history: History, size: int) -> Column:

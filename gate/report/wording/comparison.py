@@ -67,7 +67,7 @@ def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
             f"Stopped early at {stop.cases_run:,} of {stop.cases_total:,} cases, saving {saved} of "
             "the calls. The figures describe the cases run and are not adjusted for stopping."
         )
-    if result.verdict == "inconclusive" and result.exit_code == 0:
+    if result.verdict == "inconclusive" and result.exit_code == 0 and not result.accepted:
         yield "This does not block the change."
     if any(not check.paired for check in checks):
         yield "The runs were not paired, so a difference may come from their cases."

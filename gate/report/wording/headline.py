@@ -9,6 +9,9 @@ from gate.text import counted, listed, quoted
 
 _TITLES = {
     "no-baseline": "No baseline: there is nothing to compare with",
+    "stale-baseline": "Cannot tell: the base commit has no baseline yet",
+    "policy-unchecked": "Cannot tell: the policy may have changed",
+    "policy-loosened": "Cannot tell: the policy changed",
     "not-stored": "This run was not stored as the baseline",
     "error": "The gate could not compare the runs",
     "unfinished": "Cannot tell: a run did not finish",
@@ -82,8 +85,21 @@ def _evidence_of_harm(check: Check) -> float:
 
 
 def headline(result: Result) -> Headline:
+    what, why, action = _for_verdict(result)
+    if result.baseline and result.baseline.branch:
+        what += f" (against {quoted(result.baseline.branch, 40)})"
+    if accepted := result.accepted:
+        what += f", accepted by {quoted(accepted.by, 40)}"
+        action = (
+            f"This does not block commit {quoted(accepted.commit[:7])}. "
+            f"The reason given: {quoted(accepted.reason, 300)}"
+        )
+    return Headline(what, why, action)
+
+
+def _for_verdict(result: Result) -> Headline:
     check = leading_check(result)
-    unstored = any(note.code == "not-stored" for note in result.notes)
+    unstored = any((note.code, note.level) == ("not-stored", "doubt") for note in result.notes)
     breach = None if unstored else next(iter(result.breaches), None)
     shown = (
         check and check.verdict == "fail" and change_of(check).gain[1] < min(check.delta or 0, 0)

@@ -1,0 +1,144 @@
+"""Keeping secrets out of reports and snapshots, which no runner masks."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import msgspec
+from msgspec import Struct
+
+MASK = "***"
+SHORTEST_SECRET = 8  # a shorter value is too likely to be a word of the report's own
+_SURE = {"secret", "secrets", "token", "password", "passwd", "passphrase", "apikey"}
+_LIKELY = {"key", "keys", "auth", "authorization", "credential", "credentials", "pat", "pass"}
+_ABOUT = {"file", "path", "dir", "sock", "url", "name", "type", "limit", "count"}
+
+
+def _key(least: int, characters: str = r"\w-") -> str:
+    """A key's random part, or what is left of it where a text was cut short."""
+    return rf"(?=[\w-]{{0,80}}[0-9A-Z])(?:[{characters}]{{{least},}}|[{characters}]{{6,}}(?=…))"
+
+
+# Each shape is looked for only in text that holds its first characters, which is many times
+# quicker than one pattern for all. What follows them is masked.
+_SHAPES = {
+    "sk-": r"(?<![A-Za-z0-9]sk-)" + _key(20),  # OpenAI, Anthropic and others
+    "k_live_": _key(16),
+    "gh": r"[pousr]_" + _key(20, r"\w."),
+    "github_pat_": _key(20),
+    "glpat-": _key(20),
+    "hf_": _key(30, "A-Za-z0-9"),
+    "gsk_": _key(30),
+    "xai-": _key(30),
+    "pplx-": _key(30),
+    "nvapi-": _key(30),
+    "lsv2_": _key(30),
+    "xox": r"[abeprs]-" + _key(20),
+    "AIza": _key(35),
+    "AKIA": _key(16, "A-Z0-9"),
+    "ASIA": _key(16, "A-Z0-9"),
+    "eyJ": r"[\w-]{8,}(?:\.eyJ[\w.-]+|(?=…))",  # a JSON Web Token
+    "Bearer ": _key(20, r"\w.~+/=-"),
+    "PRIVATE KEY-----": r"(?:\\[rn]|[\s+/=A-Za-z0-9]){40,}",
+}
+# Here the secret comes after what the first group matches.
+_LABELLED = {
+    "://": r"([^\s/:@]{0,80}:)[^\s/@\\\"]{1,200}(?=@)",
+    **dict.fromkeys(
+        ("api_key", "API_KEY", "apiKey", "api-key"), r"([\\\"']* ?[:=] ?[\\\"']*)" + _key(16)
+    ),
+}
+
+T = TypeVar("T")
+
+
+def _words(name: str) -> list[str]:
+    """Return a name's words, or none if it only says where a secret is or what kind."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return words if _ABOUT.isdisjoint(words[-1:]) else []
+
+
+@cache
+def names_a_secret(name: str) -> bool:
+    return not _SURE.isdisjoint(words := _words(name)) or words[-2:] == ["api", "key"]
+
+
+def _may_be_secret(name: str, value: str) -> bool:
+    """A sort key or a cache key is often a plain word, and `must-pass` holds ids."""
+    is_random = len(value) >= 16 or any(map(str.isdigit, value))
+    return is_random and not _LIKELY.isdisjoint(words := _words(name)) and "must" not in words
+
+
+class Secrets:
+    """The well-known shapes of keys, and some known values."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._forms: dict[str, list[str]] = {}  # by their first characters
+        for form in {form for value in values for form in _forms_of(value)}:
+            self._forms.setdefault(form[:SHORTEST_SECRET], []).append(form)
+
+    @classmethod
+    def of(cls, environment: Mapping[str, str]) -> "Secrets":
+        named = [
+            value
+            for name, value in environment.items()
+            if names_a_secret(name) or _may_be_secret(name, value)
+        ]
+        in_urls = re.findall(r"://[^\s/:@]*:([^\s/@]+)@", " ".join(environment.values()))
+        return cls([*named, *in_urls])
+
+    def masked(self, text: str) -> str:
+        for start, forms in self._forms.items():
+            if start in text:
+                text = "".join(_without(text, start, forms))
+        for start, rest in _SHAPES.items():
+            if start in text:
+                text = re.sub(re.escape(start) + rest, MASK, text)
+        for start, rest in _LABELLED.items():
+            if start in text:
+                text = re.sub(re.escape(start) + rest, rf"{start}\1{MASK}", text)
+        return text
+
+    def occur_in(self, value: Any) -> bool:
+        # In JSON, a key that starts a line would seem to follow the letter n.
+        text = msgspec.json.encode(value, enc_hook=str).decode().replace("\\n", " ")
+        return self.masked(text.replace("\\t", " ")).count(MASK) > text.count(MASK)
+
+    def hidden_in(self, value: T) -> T:
+        """Return a report, or any part of one, with every text in it masked."""
+        if isinstance(value, str):
+            return cast(T, self.masked(value))
+        if not isinstance(value, Struct | tuple | list | dict) or not self.occur_in(value):
+            return value
+        if isinstance(value, Struct):
+            fields = msgspec.structs.asdict(value).items()
+            return type(value)(**{name: self.hidden_in(each) for name, each in fields})
+        if isinstance(value, dict):
+            return cast(T, dict(map(self.hidden_in, value.items())))
+        return cast(T, type(value)(map(self.hidden_in, value)))
+
+
+def _forms_of(value: str) -> Iterator[str]:
+    """Yield each line of a secret, as it may stand in JSON, a URL or a sentence."""
+    for line in value.encode(errors="replace").decode().splitlines():
+        once = msgspec.json.encode(line := line.strip()).decode()[1:-1]
+        in_url = re.sub(r"[+/=@:&?#% ]", lambda found: f"%{ord(found[0]):02X}", line)
+        forms = line, once, msgspec.json.encode(once).decode()[1:-1], in_url
+        if len(line) >= SHORTEST_SECRET:
+            yield from (*forms, *(" ".join(each.split()).replace("`", "'") for each in forms))
+
+
+def _without(text: str, start: str, forms: list[str]) -> Iterator[str]:
+    """Yield a text's pieces, with a mask for each whole secret and each that was cut short."""
+    done, found = 0, text.find(start)
+    while found >= 0:
+        ahead = text[found : found + max(map(len, forms)) + 1]
+        before_cut, cut, _ = ahead.partition("…")
+        lengths = [len(each) for each in forms if ahead.startswith(each)]
+        lengths += [len(before_cut) for each in forms if cut and each.startswith(before_cut)]
+        if lengths:
+            yield from (text[done:found], MASK)
+            done = found + max(lengths)
+        found = text.find(start, max(done, found + 1))
+    yield text[done:]
