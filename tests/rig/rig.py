@@ -1,214 +1,127 @@
-"""The real action.yml under act, commenting on a real Gitea pull request.
+"""A repository on a real Gitea, whose jobs run the real action.yml under act.
 
 Run it only where there is nothing but loopback: act looks for an outward route as it starts.
 """
 
-import base64
-import json
-import os
-import shutil
+import io
 import socket
 import subprocess
-import sys
 import tempfile
-import time
-from contextlib import contextmanager, suppress
+import zipfile
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
-import urllib3
-import yaml
+from tests.helpers import commit, git
+from tests.rig.runner import Runner
+from tests.rig.server import URL, git_login, running_gitea, until
 
-from tests.action.runner import ACTION
-from tests.helpers import RIG, ROOT, commit, git
-
-URL = "http://127.0.0.1:3917"
-NOBODY = 65534
-GITEA_SETTINGS = f"""
-[server]
-HTTP_ADDR = 127.0.0.1
-HTTP_PORT = 3917
-ROOT_URL = {URL}/
-OFFLINE_MODE = true
-DISABLE_SSH = true
-[database]
-DB_TYPE = sqlite3
-[security]
-INSTALL_LOCK = true
-[cron.update_checker]
-ENABLED = false
-"""
-# Stand-ins for the two actions that act would fetch from github.com.
-STUBS = {
-    "setup-python": 'echo "python-path=$RIG_PYTHON" >> "$GITHUB_OUTPUT"',
-    "upload-artifact": 'cp -r "$INPUT_PATH" "$RIG_ARTIFACTS/$INPUT_NAME"',
-}
+REPOSITORY = "owner/app"
 
 
 class Rig:
-    def __init__(self, home, tokens):
-        self.home, self.tokens, self.runs = home, tokens, 0
-        self.workspace, self.artifacts = home / "workspace", home / "artifacts"
-        self.artifacts.mkdir()
-        for name in ("action.yml", "requirements.txt", "gate"):
-            (home / "action").mkdir(exist_ok=True)
-            (shutil.copytree if name == "gate" else shutil.copy)(
-                ROOT / name, home / "action" / name
-            )
-        self.local = {"OWNER/paired-gate@main": home / "action"}
-        for step in (step for step in ACTION["runs"]["steps"] if "uses" in step):
-            name = step["uses"].split("/")[1].split("@")[0]
-            stub = {
-                "name": name,
-                "inputs": {key: {"description": key} for key in step["with"]},
-                "outputs": {"python-path": {"value": "${{ steps.stub.outputs.python-path }}"}},
-                "runs": {
-                    "using": "composite",
-                    "steps": [{"id": "stub", "shell": "bash", "run": STUBS[name]}],
-                },
-            }
-            self.local[step["uses"]] = home / name
-            (home / name).mkdir(exist_ok=True)
-            (home / name / "action.yml").write_text(yaml.safe_dump(stub))
-        self.api("/user/repos", {"name": "app", "default_branch": "main"})
-        git("init", "-q", "-b", "main", str(self.workspace))
-        os.chdir(self.workspace)
+    """The current folder is the owner's clone. A run is named by its id."""
 
-    def api(self, path, body=None):
-        headers = {"Authorization": f"Bearer {self.tokens['all']}"}
-        response = urllib3.request(
-            "POST" if body else "GET", f"{URL}/api/v1{path}", json=body, headers=headers
-        )
-        assert response.status < 300, response.data
-        return response.json()
+    def __init__(self, home, users, private):
+        self.users = users
+        settings = {"name": "app", "default_branch": "main", "private": private}
+        users["owner"].api("POST", "/user/repos", settings)
+        self.api("PUT", "/collaborators/writer", {"permission": "write"})
+        self.api("PUT", "/collaborators/reader", {"permission": "read"})
+        self.runner = Runner(home, self.api("POST", "/actions/runners/registration-token")["token"])
+        git("init", "-q", "-b", "main")
+        git("remote", "add", "origin", f"{URL}/{REPOSITORY}")
+        git("config", *git_login(users["owner"].token))
 
-    def push(self, branch):
+    def api(self, method, path, body=None, by="owner"):
+        """Call a path below the repository."""
+        return self.users[by].api(method, f"/repos/{REPOSITORY}{path}", body)
+
+    def push(self, branch, files=None):
+        """Write `files`, commit the work tree on top of HEAD, and push that as `branch`."""
+        for name, text in (files or {}).items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text)
         git("checkout", "-qB", branch)
         sha = commit()
-        login = base64.b64encode(f"ci:{self.tokens['all']}".encode()).decode()
-        git(
-            "-c",
-            f"http.extraHeader=Authorization: Basic {login}",
-            "push",
-            "-q",
-            f"{URL}/ci/app.git",
-            branch,
-        )
+        _quietly("push", "origin", branch)
+        # A pull request that is opened before Gitea has digested the push would get two runs.
+        until(lambda: sha in str(self.api("GET", "/activities/feeds")), f"the push to {branch}")
         return sha
 
-    def pull_request(self, branch):
-        """Push the work tree, and return the branch's pull request once Gitea has caught up."""
-        sha = self.push(branch)
-        for _ in range(100):
-            with suppress(AssertionError):
-                found = [p for p in self.api("/repos/ci/app/pulls") if p["head"]["ref"] == branch]
-                pull = (
-                    found[0]
-                    if found
-                    else self.api(
-                        "/repos/ci/app/pulls", {"title": branch, "head": branch, "base": "main"}
-                    )
-                )
-                if pull["head"]["sha"] == sha:
-                    return pull
-            time.sleep(0.2)
-        raise TimeoutError("Gitea did not show the push")
+    def pull_request(self, branch, files=None):
+        """Push, and return the branch's pull request into main, which is opened if need be."""
+        sha = self.push(branch, files)
 
-    def act(self, pull, scope="all", path="/usr/bin:/bin"):
-        self.runs += 1
-        event = self.home / "event.json"
-        event.write_text(
-            json.dumps(
-                {"number": pull["number"], "pull_request": pull, "repository": pull["base"]["repo"]}
-            )
-        )
-        runner = {
-            "GITHUB_REPOSITORY": "ci/app",
-            "GITHUB_SERVER_URL": URL,
-            "GITHUB_API_URL": f"{URL}/api/v1",
-            "GITHUB_GRAPHQL_URL": f"{URL}/api/graphql",
-            "GITHUB_RUN_ID": self.runs,
-            "PIP_NO_INDEX": 1,
-            "PIP_FIND_LINKS": RIG / "wheels",
-            "RIG_PYTHON": sys.executable,
-            "RIG_ARTIFACTS": self.artifacts,
-        }
-        command = [RIG / "bin/act", "pull_request", "-e", event, "-P", "ubuntu-latest=-self-hosted"]
-        command += [
-            "--action-offline-mode",
-            "--no-cache-server",
-            "-s",
-            f"GITHUB_TOKEN={self.tokens[scope]}",
-        ]
-        command += ["--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"]
-        command += [f"--env={name}={value}" for name, value in runner.items()]
-        command += [f"--local-repository={name}={folder}" for name, folder in self.local.items()]
-        environment = {"HOME": self.home, "PATH": path, "ACT_DISABLE_VERSION_CHECK": "1"}
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
-        return done.returncode, done.stdout + done.stderr
+        def current():
+            found = [pull for pull in self.api("GET", "/pulls") if pull["head"]["ref"] == branch]
+            new = {"title": branch, "head": branch, "base": "main"}
+            pull = found[0] if found else self.api("POST", "/pulls", new)
+            return pull["head"]["sha"] == sha and pull
+
+        return until(current, f"the pull request for {branch}")
+
+    def merge(self, pull, style="merge"):
+        """Merge, squash or rebase. Move the clone to main's new commit, and return it."""
+        path = f"/repos/{REPOSITORY}/pulls/{pull['number']}/merge"
+        # Gitea answers 405 while it is still checking for conflicts.
+        until(lambda: self.users["owner"].request("POST", path, {"Do": style}).status == 200, path)
+        _quietly("fetch", "origin", "main")
+        git("checkout", "-qB", "main", "FETCH_HEAD")
+        return git("rev-parse", "HEAD")
+
+    def comment(self, pull, body, by="owner"):
+        return self.api("POST", f"/issues/{pull['number']}/comments", {"body": body}, by)
 
     def comments(self, pull):
-        return [
-            each["body"] for each in self.api(f"/repos/ci/app/issues/{pull['number']}/comments")
-        ]
+        return [each["body"] for each in self.api("GET", f"/issues/{pull['number']}/comments")]
+
+    def run_next(self, token=None):
+        """Run the oldest queued job. Jobs wait for this, or for a newer push to cancel them."""
+        return self.runner.run(self.runner.take(), token)
+
+    def queued(self, sha):
+        """Wait until a run for this commit is in the queue, and return it."""
+        path = f"/actions/runs?status=queued&head_sha={sha}"
+        return until(lambda: self.api("GET", path)["workflow_runs"], f"a run of {sha}")[0]["id"]
+
+    def state(self, run):
+        """Return the run's conclusion, or its status while it has none."""
+        found = self.api("GET", f"/actions/runs/{run}")
+        return found.get("conclusion") or found["status"]
+
+    def cancel(self, run):
+        self._press(run, "cancel")
+
+    def rerun(self, run):
+        """Queue the next attempt of a run that has ended."""
+        self._press(run, "rerun")
+
+    def _press(self, run, button):
+        self.users["owner"].press(f"{self.api('GET', f'/actions/runs/{run}')['html_url']}/{button}")
+
+    def artifacts(self, name=""):
+        return self.api("GET", f"/actions/artifacts?{urlencode({'name': name})}")["artifacts"]
+
+    def unpack(self, artifact):
+        """Return an artifact's files, as bytes by name."""
+        path = f"/repos/{REPOSITORY}/actions/artifacts/{artifact['id']}/zip"
+        with zipfile.ZipFile(io.BytesIO(self.users["owner"].request("GET", path).data)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+
+def _quietly(*arguments):
+    done = subprocess.run(["git", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 @contextmanager
-def running_rig():
+def running_rig(private=False):
     assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with tempfile.TemporaryDirectory() as folder:
-        # Gitea will not run as root, and nobody may not be able to reach the checkout.
-        home, data = Path(folder), Path(folder, "gitea")
-        home.chmod(0o755)
-        data.mkdir()
-        (data / "app.ini").write_text(GITEA_SETTINGS)
-        for path in (data, data / "app.ini"):
-            os.chown(path, NOBODY, NOBODY)
-        gitea = [
-            shutil.copy(RIG / "bin/gitea", home / "gitea-server"),
-            "-w",
-            data,
-            "-c",
-            data / "app.ini",
-        ]
-        as_nobody = {
-            "user": NOBODY,
-            "group": NOBODY,
-            "cwd": data,
-            "env": {"HOME": data, "PATH": "/usr/bin:/bin"},
-        }
-        server = subprocess.Popen([*gitea, "web"], stdout=subprocess.DEVNULL, **as_nobody)
-        try:
-            urllib3.request(
-                "GET",
-                f"{URL}/api/healthz",
-                retries=urllib3.Retry(120, backoff_factor=0.1, backoff_max=0.5),
-            )
-
-            def admin(*arguments):
-                return subprocess.check_output(
-                    [*gitea, "admin", "user", *arguments, "--username=ci"], text=True, **as_nobody
-                ).strip()
-
-            admin(
-                "create",
-                "--email=ci@example.invalid",
-                "--random-password",
-                "--must-change-password=false",
-            )
-            scopes = {"all": "all", "read": "read:issue,read:repository"}
-            yield Rig(
-                home,
-                {
-                    name: admin(
-                        "generate-access-token",
-                        "--raw",
-                        f"--token-name={name}",
-                        f"--scopes={scope}",
-                    )
-                    for name, scope in scopes.items()
-                },
-            )
-        finally:
-            server.terminate()
-            server.wait()
+        home = Path(folder)
+        (home / "clone").mkdir()
+        logins = ("owner", "writer", "reader", "stranger")
+        with running_gitea(home, logins) as users, chdir(home / "clone"):
+            yield Rig(home, users, private)

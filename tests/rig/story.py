@@ -1,7 +1,5 @@
 """A regression turns a real pull request red, and its fix turns the same comment green."""
 
-from pathlib import Path
-
 import gate
 from tests.helpers import pair, write
 from tests.report.examples import with_text
@@ -28,34 +26,31 @@ jobs:
 def main():
     good, bad = with_text(pair(60, broken=12))
     with running_rig() as rig:
-        for name, text in (
-            (".github/workflows/evals.yml", WORKFLOW),
-            ("gate/__init__.py", "raise SystemExit(99)"),
-        ):
-            Path(name).parent.mkdir(parents=True)
-            Path(name).write_text(text)
         gate.snapshot(good, "baseline.jsonl")
-        rig.push("main")
+        decoy = {"gate/__init__.py": "raise SystemExit(99)"}
+        rig.push("main", {".github/workflows/evals.yml": WORKFLOW} | decoy)
 
         gate.snapshot(write("results.jsonl", bad), "baseline.jsonl")  # which must not help
         pull = rig.pull_request("change")
-        code, log = rig.act(pull, scope="read")
-        assert (code, "verdict=fail" in log, "was not posted" in log, rig.comments(pull)) == (
-            1,
-            True,
-            True,
-            [],
-        ), log
-        code, log = rig.act(pull)
+        read_only = rig.users["owner"].new_token("read:issue", "read:repository")
+        code, log, run = rig.run_next(read_only)
+        assert (code, "verdict=fail" in log, "was not posted" in log) == (1, True, True), log
+        assert (rig.state(run), rig.comments(pull)) == ("failure", [])
+
+        rig.rerun(run)
+        code, log, _ = rig.run_next()
         assert (code, "verdict=fail path kept=yes" in log) == (1, True), log
         (comment,) = rig.comments(pull)
         assert "❌ Regression" in comment
-        assert (rig.artifacts / "paired-gate-report-default/report.html").exists()
+        (report,) = rig.artifacts("paired-gate-report-default")
+        assert "report.html" in rig.unpack(report)
+        assert f"/artifacts/{report['id']})" in comment
 
         write("results.jsonl", good)
-        code, log = rig.act(rig.pull_request("change"))
+        rig.pull_request("change")
+        code, log, run = rig.run_next()
         (comment,) = rig.comments(pull)
-        assert (code, "✅" in comment) == (0, True), log
+        assert (code, rig.state(run), "✅" in comment) == (0, "success", True), log
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -9,6 +10,10 @@ from tests.helpers import RIG, ROOT, tool
 def test_the_real_action_on_a_real_pull_request():
     if not all((RIG / part).exists() for part in ("bin/act", "bin/gitea", "wheels")):
         pytest.skip("act, Gitea and the wheels are not in .rig; .ci/run installs them on Linux")
+    if not (RIG / "npm/node_modules/@actions/artifact").exists():
+        pytest.skip("@actions/artifact is not in .rig; .ci/run installs it where there is npm")
+    if not shutil.which("node"):
+        pytest.skip("node, which uploads the artifacts, is not on PATH")
     isolated = [tool("unshare"), "--net"]
     if subprocess.run([*isolated, tool("ip"), "link"], capture_output=True).returncode:
         pytest.skip("the rig needs root, to run in a network namespace of its own")
