@@ -19,11 +19,14 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def _isolated(tmp_path, monkeypatch):
+def _isolated(tmp_path, tmp_path_factory, monkeypatch):
     """Keep a real workflow's token, proxy and gate.yaml away from every test."""
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GATE_", "RUNNER_")) or name.lower().endswith("_proxy"):
+        if name.startswith(
+            ("GITHUB_", "GATE_", "RUNNER_", "GH_", "GITEA_")
+        ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.chdir(tmp_path)
 
 

@@ -37,10 +37,13 @@ def finish(environment: Mapping[str, str]) -> int:
         result = after_storing(result, failure, handover.is_merged)
         report.write_bytes(render(result, "json").encode())
     runner.write_outputs(environment.get("GITHUB_OUTPUT"), {"verdict": result.verdict})
-    if event and event.on_gitea and result.verdict != "error":
+    if event and event.on_gitea:
         files = sorted(report.parent.iterdir())
         if error := _upload(event, environment, handover.report_artifact, files):
             annotate("notice", f"The report was not uploaded ({error}).")
+        elif number := environment.get("GITHUB_RUN_NUMBER"):
+            page = f"{event.server_url}/{event.repository}/actions/runs/{number}"
+            link = f"{page}/artifacts/{handover.report_artifact}"
 
     posting = handover.posting
     ending = how_to_accept(result, posting.pull.head) if posting else ""

@@ -97,7 +97,7 @@ class Repository:
         change = self.change
         if not change or change.base_branch == change.event.default_branch:
             return run
-        return replace(run, provenance=replace(run.provenance, branch=branch or change.base_branch))
+        return replace(run, branch=branch or change.base_branch)
 
     @cached_property
     def own_workflow(self) -> str:

@@ -1,7 +1,7 @@
 """Finding the stored baseline that stands for a base commit, or the reason that none does."""
 
-import time
 from collections.abc import Callable, Iterator
+from time import sleep
 
 from msgspec import Struct
 
@@ -51,7 +51,7 @@ def stored_baseline(
             raise NoBaselineError(f"{_name(found)} is still going.", fix, code="stale-baseline")
         say(f"{_name(found)} is still going. Waiting for its baseline.".replace("`", ""))
         while pause is not None:
-            time.sleep(pause)
+            sleep(pause)
             run = workflow_run(client, found.id) if found.id else None
             pause = next(pauses, None) if run and run.state == "going" else None
 

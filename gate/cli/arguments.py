@@ -20,6 +20,7 @@ examples:
   gate old.csv new.csv --delta 0        pass only on a proven gain
   gate old.jsonl new.jsonl --recheck ./rerun.sh
                                         run the cases that moved again, to be sure
+  gate stored: results.json             compare with main's stored baseline
   gate results.json                     compare two variants in one file
   gate                                  take everything from gate.yaml
 

@@ -62,8 +62,9 @@ def compare_change(
 ) -> Result:
     """Compare the sides that a policy gives, which an edited policy may change."""
 
-    def judging(policy: Policy, sources: Sources) -> Result:
-        return compare_sides(sides_under(policy), policy, sources, most_listed)
+    def judging(rules: Policy, sources: Sources) -> Result:
+        sides = sides_under(replace(rules, baseline=rules.baseline or policy.baseline))
+        return compare_sides(sides, rules, sources, most_listed)
 
     baseline = next(iter(sides_under(policy)), "")
     return safeguarded(judging, baseline, given, policy, sources, is_a_check)

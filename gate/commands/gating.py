@@ -91,12 +91,7 @@ def _with_results_of(new: Policy, old: Policy) -> Policy:
     kept = {
         name: getattr(new, name) for name in ("candidate", "config", "output", "format", "comment")
     }
-    return replace(
-        old,
-        baseline=old.baseline or new.baseline,
-        case_text=old.case_text and new.case_text,
-        **kept,
-    )
+    return replace(old, case_text=old.case_text and new.case_text, **kept)
 
 
 def _doubted(result: Result, doubt: Note) -> Result:

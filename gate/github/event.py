@@ -28,6 +28,7 @@ class Event(Struct, frozen=True, kw_only=True):
     server_url: str
     api_url: str
     graphql_url: str
+    on_gitea: bool
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> "Event | None":
@@ -50,6 +51,7 @@ class Event(Struct, frozen=True, kw_only=True):
             server_url=environment.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
             api_url=api_url,
             graphql_url=environment.get("GITHUB_GRAPHQL_URL") or f"{api_url}/graphql",
+            on_gitea=environment.get("GITEA_ACTIONS") == "true",
         )
 
     def get(self, path: str) -> Any:
@@ -71,10 +73,6 @@ class Event(Struct, frozen=True, kw_only=True):
     def has_artifacts(self) -> bool:
         """GitHub Enterprise Server lacks the service that upload-artifact v4 and later need."""
         return not self.api_url.endswith("/api/v3")
-
-    @property
-    def on_gitea(self) -> bool:
-        return self.api_url.endswith("/api/v1")
 
 
 def holds_merged_work(branch: str, default_branch: str) -> bool:

@@ -1,8 +1,7 @@
 """A workflow's runs on a branch, at or before a commit, in few requests however busy it is."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Literal
 from urllib.parse import quote
@@ -13,6 +12,7 @@ from gate.github.client import ApiError, Client
 from gate.github.event import BASELINE_EVENTS, dig, workflow_file
 
 _LONGEST_UNPUSHED = timedelta(days=2)
+_UNKNOWN_TIME = datetime(9000, 1, 1, tzinfo=UTC)
 _MOST_STATUSES = 50  # each costs a request
 
 State = Literal["going", "passed", "failed", "was cancelled"]
@@ -25,6 +25,7 @@ class WorkflowRun(Struct, frozen=True):
     branch: str
     commit: str
     state: State
+    created: datetime = _UNKNOWN_TIME
 
     @classmethod
     def of(cls, run: dict[str, Any]) -> "WorkflowRun":
@@ -43,7 +44,12 @@ class WorkflowRun(Struct, frozen=True):
             (run.get("head_branch") or "") * is_own,
             run.get("head_sha") or "",
             ended if run.get("status") == "completed" else "going",
+            _time(run.get("created_at")),
         )
+
+
+def _time(text: str | None) -> datetime:
+    return datetime.fromisoformat(text) if text else _UNKNOWN_TIME
 
 
 def workflow_run(client: Client, number: int) -> WorkflowRun | None:
@@ -104,6 +110,10 @@ class Lineage:
         self._distances |= {each["sha"]: index for index, each in enumerate(commits)}
         return commits, is_all
 
+    @cached_property
+    def _made(self) -> datetime:
+        return _time(dig(next(iter(self._nearest[0]), None), "commit.committer.date"))
+
     def _is_near(self, commit: str) -> bool:
         return commit == self._base or any(each["sha"] == commit for each in self._nearest[0])
 
@@ -133,9 +143,8 @@ class Lineage:
         commits = [each.get("head_sha", "") for each in shelf.made_by]
         is_recent = shelf.is_whole or self._base in commits or any(map(self._is_near, commits))
         # An old base may be thousands of runs back, and no ancestor is pushed long after it.
-        if not is_recent and (made := dig(self._nearest[0][0], "commit.committer.date")):
-            latest = datetime.fromisoformat(made) + _LONGEST_UNPUSHED
-            query["created"] = f"<={latest.isoformat()}"
+        if not is_recent and self._made < _UNKNOWN_TIME:
+            query["created"] = f"<={(self._made + _LONGEST_UNPUSHED).isoformat()}"
         path = f"/actions/workflows/{quote(workflow)}/runs"
         for page in self._client.pages(path, "workflow_runs", **query):
             runs = [run for run in map(WorkflowRun.of, page.items) if run.branch == branch]
@@ -151,9 +160,12 @@ class Lineage:
             return commits.index(self._base)
         for index in (index for index, each in enumerate(commits) if self._is_near(each)):
             return index
-        if not commits or self.distance(commits[0]) is not None:
-            return 0
-        return bisect_left(commits, True, lo=1, key=lambda each: self.distance(each) is not None)
+        # A run from before the base was made is on no descendant. A later one can be on either.
+        times = (run.created > self._made for run in runs)
+        first = next((index for index, is_later in enumerate(times) if not is_later), len(runs))
+        while first and self.distance(commits[first - 1]) is not None:
+            first = commits.index(commits[first - 1])
+        return first
 
     def _walked(self, workflow: str, branch: str, shelf: Shelf) -> Iterator[WorkflowRun]:
         """Gitea lists runs only to a repository's owner, so go by commits and their statuses."""

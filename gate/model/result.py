@@ -43,7 +43,6 @@ class Provenance(Struct, frozen=True):
     model: str | None = None
     judge: str | None = None
     dataset: str | None = None
-    branch: str | None = None  # a baseline's, where the change is not for the default branch
 
     @property
     def harness(self) -> str | None:
@@ -238,6 +237,7 @@ class Result(Report, frozen=True, kw_only=True):
     baseline: Provenance | None = None
     candidates: tuple[Provenance, ...] = ()
     rechecks: Rechecks | UnsetType = UNSET
+    against: str | UnsetType = UNSET  # the baseline's branch, if the change is not for the default
     accepted: Acceptance | UnsetType = UNSET
 
     @property

@@ -52,6 +52,7 @@ class Run(Struct, frozen=True, kw_only=True):
     variants: tuple[str, ...] = ()  # all that the source held, if this run is one of them
     left_out: frozenset[str] = frozenset()  # the source's fields that a snapshot does not hold
     masked: frozenset[str] = frozenset()  # the fields in which a snapshot masked a secret
+    branch: str | None = None  # a baseline's, where the change is not for the default branch
     allows_subsets: bool = False  # main's baseline on a laptop, where few cases may be run
     history: History | None = None
 

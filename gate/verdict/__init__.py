@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from gate.errors import GateError
@@ -87,6 +88,7 @@ def judge_suite(
         breaches=tuple(breaches),
         stopped_early=forecast.stop if forecast else None,
         baseline=baseline.provenance,
+        against=baseline.branch or UNSET,
         candidates=tuple(run.provenance for run in candidates),
     )
     return concluded(result, policy, *chain(*about_runs.values(), drift_notes(suite)))

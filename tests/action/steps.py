@@ -4,7 +4,7 @@ from pathlib import Path
 
 import gate
 from tests.action.runner import play
-from tests.helpers import pair, write
+from tests.helpers import commit, git, pair, write
 
 GOOD, BAD = pair(60, broken=12)
 STORED = "paired-gate-baseline-default"
@@ -37,3 +37,24 @@ def store(github, results, sha, run, **details):
 
 def baselines(github):
     return [each for each in github.artifacts if each["name"] == STORED]
+
+
+def line_of_main(github, commits):
+    github.parents |= {f"m{n}": [f"m{n - 1}"] for n in range(2, commits + 1)}
+
+
+def enter(github, monkeypatch, base="m1", onto="main", **event):
+    """Become a pull request's job in this process, which is quicker than playing the action."""
+    github.parents["merge"] = [base, "head"]
+    for name, value in github.environment(**{"run": 10**6, "base": onto, **event}).items():
+        monkeypatch.setenv(name, value)
+
+
+def repository(files=()):
+    """Make this folder a checkout with a commit on main and one on a branch. Return both."""
+    git("init", "-q", "-b", "main")
+    for name, text in dict(files).items():
+        Path(name).write_text(text)
+    main = commit()
+    git("switch", "-qc", "topic")
+    return main, commit("topic")

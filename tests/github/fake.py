@@ -61,7 +61,7 @@ class FakeGitHub:
         self.storage_tokens, self.retention, self.closing = [], [], threading.Event()
 
     def __enter__(self):
-        self.servers = [self._serve(self._api), self._serve(self._storage)]
+        self.servers = [self.serve(self._api), self.serve(self._storage)]
         self.url, self.storage_url = (
             f"http://127.0.0.1:{each.server_port}" for each in self.servers
         )
@@ -174,7 +174,7 @@ class FakeGitHub:
         )
         return number
 
-    def _serve(self, respond):
+    def serve(self, respond, tls=None):
         class Handler(BaseHTTPRequestHandler):
             def handle_any(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -192,6 +192,8 @@ class FakeGitHub:
                 pass
 
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.handle_error = lambda *_: None  # a client may hang up first
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         return server

@@ -31,6 +31,8 @@ class Job(NamedTuple):
 class Runner:
     def __init__(self, home, registration_token):
         self._home, self._headers = home, {}
+        # Otherwise the action takes the host for GitHub, and uploads through upload-artifact.
+        self.says_gitea = True
         self._action = home / "action"
         shutil.copytree(ROOT / "gate", self._action / "gate")
         for name in ("action.yml", "requirements.txt"):
@@ -70,6 +72,7 @@ class Runner:
             command += ["--artifact-server-addr=127.0.0.1", "--cache-server-addr=127.0.0.1"]
             command += [f"--secret={key}={value}" for key, value in secrets.items()]
             command += [f"--env={key}={value}" for key, value in _variables(context).items()]
+            command += ["--env=GITEA_ACTIONS=true"] * self.says_gitea
             command += [f"--local-repository={use}={path}" for use, path in self._local(workflow)]
             path = f"/usr/bin:/bin:{Path(shutil.which('node')).parent}"
             done = subprocess.run(
@@ -109,7 +112,6 @@ def _variables(context):
         "SHA_REF": context["sha"],  # act's name for GITHUB_SHA
         "GITHUB_SERVER_URL": SERVER_URL,
         "GITHUB_GRAPHQL_URL": f"{URL}/api/graphql",  # or act would name GitHub's
-        "GITEA_ACTIONS": "true",
         "ACTIONS_RESULTS_URL": URL,
         "ACTIONS_RUNTIME_TOKEN": context["gitea_runtime_token"],
         "PIP_NO_INDEX": 1,

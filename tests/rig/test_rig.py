@@ -7,7 +7,8 @@ import pytest
 from tests.helpers import RIG, ROOT, tool
 
 
-def test_the_real_action_on_a_real_pull_request():
+@pytest.mark.parametrize("name", ["committed", "stored", "stored_by_upload_artifact"])
+def test_the_real_action_on_a_real_pull_request(name):
     if not all((RIG / part).exists() for part in ("bin/act", "bin/gitea", "wheels")):
         pytest.skip("act, Gitea and the wheels are not in .rig; .ci/run installs them on Linux")
     if not (RIG / "npm/node_modules/@actions/artifact").exists():
@@ -17,7 +18,7 @@ def test_the_real_action_on_a_real_pull_request():
     isolated = [tool("unshare"), "--net"]
     if subprocess.run([*isolated, tool("ip"), "link"], capture_output=True).returncode:
         pytest.skip("the rig needs root, to run in a network namespace of its own")
-    story = [*isolated, sys.executable, "-m", "tests.rig.story"]
+    story = [*isolated, sys.executable, "-m", "tests.rig.story", name]
     done = subprocess.run(story, cwd=ROOT, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
 

@@ -86,8 +86,8 @@ def _evidence_of_harm(check: Check) -> float:
 
 def headline(result: Result) -> Headline:
     what, why, action = _for_verdict(result)
-    if result.baseline and result.baseline.branch:
-        what += f" (against {quoted(result.baseline.branch, 40)})"
+    if result.against:
+        what += f" (against {quoted(result.against, 40)})"
     if accepted := result.accepted:
         what += f", accepted by {quoted(accepted.by, 40)}"
         action = (
