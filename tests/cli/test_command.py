@@ -83,7 +83,7 @@ def test_a_report_never_replaces_an_input(command):
 
 
 def test_a_crash_never_looks_like_a_regression(command, monkeypatch):
-    monkeypatch.setattr(main, "compare_sides", lambda *_: 1 / 0)
+    monkeypatch.setattr(main, "compare_change", lambda *_: 1 / 0)
     code, _, errors = command("a", "b")
     assert (code, "Traceback" in errors) == (2, False)
 
