@@ -49,6 +49,7 @@ class _Ratios:
         shares = run_shares(labels.cases, weights)
         self._labels, self._hits = labels, shares * (labels.expected == labels.predicted)
         self._expected, self._predicted = (count * shares for count in _COUNTS[statistic])
+        self.fixed = statistic == "recall"  # whether B is the same whatever is predicted
         expected = np.bincount(labels.expected, minlength=classes) > 0
         counted = expected if positive is None else np.arange(classes) == positive
         self.parts = counted / counted.sum()
@@ -130,13 +131,20 @@ def _change(before: _Ratios, after: _Ratios, groups: Ints | None, reach: float) 
     masses = (before.sizes_by_case(parts * per_size) + after.sizes_by_case(parts * per_size)) / 2
     moves = np.where(np.abs(new - old) > 1e-10 * masses, new - old, 0.0)
     plain = weighted_estimate(*_bearing(moves, masses, groups), reach)
-    stretch = _stretch(before.sizes, after.sizes, parts)
+    upper = _stretch(before.sizes, after.sizes, parts)
+    # Where B is not fixed, the two ratios were fitted to these cases and use up two of them.
+    cases = int(np.count_nonzero(masses))
+    lower = upper if before.fixed else upper * math.sqrt(cases / max(cases - 2, 1))
 
-    def limits(alpha: float) -> Interval:
+    def stretched(alpha: float, stretch: float) -> Interval:
         stricter = normal_p(critical_z(alpha) * stretch)
         return plain.limits(stricter) if stricter > _SMALLEST_ALPHA else (-1.0, 1.0)
 
-    p_value = normal_p(critical_z(max(plain.p_value, _SMALLEST_ALPHA)) / stretch)
+    def limits(alpha: float) -> Interval:
+        return stretched(alpha, lower)[0], stretched(alpha, upper)[1]
+
+    z = critical_z(max(plain.p_value, _SMALLEST_ALPHA))
+    p_value = normal_p(z / (lower if plain.value > 0 else upper))
     return Estimate(plain.value, limits, p_value).within(-1.0, 1.0)
 
 
