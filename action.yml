@@ -26,6 +26,14 @@ inputs:
     description: "The improvement that the interval must clear: 0 proves a gain, -2pp rules out a 2-point loss, -10% is relative to the baseline. Without it, only a shown regression fails"
   metric:
     description: "What to compare. Default: the harness's own, or the known names. One to a line"
+  statistic:
+    description: "The number to compare: mean (default), median, p95, pass@5, pass^5, precision, recall, f1 or macro-f1. One to a line"
+  positive:
+    description: The label that precision, recall and f1 are about
+  weight:
+    description: The field that says how much each case counts, or none
+  preference:
+    description: The field in which a pairwise judge says which side won
   lower-is-better:
     description: For one metric, such as an error rate. A negative delta still tolerates a worsening
   range:
@@ -37,7 +45,7 @@ inputs:
   must-pass:
     description: "Cases that must pass: an id, a tag or field=value. One to a line"
   floor:
-    description: Fail if the mean of the candidate's scored cases is worse than this
+    description: Fail if the candidate's own score, on all its scored cases, is worse than this
   rows:
     description: Where a JSON file keeps its cases, as in results or data.cases
   id:
@@ -163,6 +171,10 @@ runs:
         GATE_RECHECKED: ${{ inputs.rechecked }}
         GATE_DELTA: ${{ inputs.delta }}
         GATE_METRIC: ${{ inputs.metric }}
+        GATE_STATISTIC: ${{ inputs.statistic }}
+        GATE_POSITIVE: ${{ inputs.positive }}
+        GATE_WEIGHT: ${{ inputs.weight }}
+        GATE_PREFERENCE: ${{ inputs.preference }}
         GATE_LOWER_IS_BETTER: ${{ inputs.lower-is-better }}
         GATE_RANGE: ${{ inputs.range }}
         GATE_METHOD: ${{ inputs.method }}

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from gate.commands.history import history
     from gate.commands.noise import noise
     from gate.commands.plan import plan
+    from gate.commands.rank import rank
     from gate.commands.summary import summary
     from gate.commands.writing import snapshot
     from gate.errors import GateError
@@ -22,13 +23,17 @@ __all__ = [
     "history",
     "noise",
     "plan",
+    "rank",
     "render",
     "snapshot",
     "summary",
 ]
 
 _HOMES = {
-    **{name: f"commands.{name}" for name in ("compare", "history", "noise", "plan", "summary")},
+    **{
+        name: f"commands.{name}"
+        for name in ("compare", "history", "noise", "plan", "rank", "summary")
+    },
     "snapshot": "commands.writing",
     "EarlyStop": "commands.early_stop",
     "GateError": "errors",

@@ -16,6 +16,10 @@ class GateError(ValueError):
         return f"{self.place}: {self.finding}; {self.fix}"
 
 
+class LackingError(GateError):
+    """A snapshot was written under a policy that did not need what this one does."""
+
+
 def unknown_name(place: str, kind: str, name: str, known: Iterable[str]) -> GateError:
     from difflib import get_close_matches
 

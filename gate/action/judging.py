@@ -139,7 +139,7 @@ def _has_own_baseline(policy: Policy, sources: Sources) -> bool:
     """Whether the baseline is the one that this gate stores."""
     if not policy.baseline:
         # Two columns may be two providers, which are no baseline for each other unless asked.
-        return len(policy.candidate) > 1 or len(policy.variant) < 2
+        return not policy.preference and (len(policy.candidate) > 1 or len(policy.variant) < 2)
     scheme, named = scheme_of(policy.baseline)
     workflow, name = stored_name(named, policy)
     if scheme != "stored" or name != gate_name(policy.comment_id):

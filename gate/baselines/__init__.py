@@ -50,6 +50,14 @@ class Sources:
         return again
 
     def load(self, results: Results, name: str = "run") -> Run:
+        run = self._as_written(results, name)
+        if not self._policy.preference:
+            return run
+        from gate.suite.judgments import as_win_rates
+
+        return as_win_rates(run, self._policy)
+
+    def _as_written(self, results: Results, name: str) -> Run:
         rows, (scheme, named) = self._policy.rows, scheme_of(results)
         if scheme == "git":
             return self.repository.committed_run(named, rows)

@@ -26,6 +26,7 @@ examples:
 
 more commands, each with its own --help:
   gate summary RUN                      one run's score, with its error bar
+  gate rank RUN [RUN...]                the best of several prompts or models
   gate plan [BASELINE [CANDIDATE]]      how many cases and runs you need
   gate noise RUN [RUN...]               how much an unchanged system moves
   gate history BASELINE                 main over time, and what broke when
@@ -45,6 +46,12 @@ examples:
 examples:
   gate summary run.jsonl                one run's score, with its error bar
   gate summary run.json --slice topic   the same, for each topic
+""",
+    "rank": """\
+examples:
+  gate rank a.jsonl b.jsonl c.jsonl     which is best, and which are as good
+  gate rank results.json                the same, for the variants in one file
+  gate rank results.json --metric latency --statistic p95
 """,
     "plan": """\
 examples:

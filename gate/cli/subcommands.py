@@ -11,6 +11,7 @@ from gate.commands.compare import compare_runs
 from gate.commands.history import history_of
 from gate.commands.noise import noise_of
 from gate.commands.plan import plan_of, split_assumptions
+from gate.commands.rank import ranking_of
 from gate.commands.summary import summary_of
 from gate.commands.writing import snapshot_of, to_store, write_file, write_reports
 from gate.errors import GateError
@@ -30,6 +31,7 @@ _PATHS = {
     "demo": (0, 0),
     "summary": (1, 1),
     "plan": (0, 2),
+    "rank": (1, 1000),
     "noise": (1, 1000),
     "history": (1, 1),
     "snapshot": (1, 1),
@@ -78,7 +80,9 @@ def _report(
             assumptions, paths, policy, Sources(environment, policy, say=complain)
         ), policy
     policy = load_policy(given)
-    answer = {"summary": summary_of, "noise": noise_of, "history": history_of}[command]
+    answer = {"summary": summary_of, "rank": ranking_of, "noise": noise_of, "history": history_of}[
+        command
+    ]
     return answer(paths, policy, Sources(environment, policy, say=complain)), policy
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from gate.baselines import Sources
 from gate.commands.sides import (
     answered,
@@ -14,6 +16,7 @@ from gate.commands.sides import (
     with_provenance,
 )
 from gate.errors import GateError
+from gate.model.result import Note
 from gate.model.sizing import PilotPlan, Plan
 from gate.planning import plan_from_pilot
 from gate.planning.formulas import plan_from_assumptions
@@ -23,6 +26,7 @@ from gate.settings.definition import Given, from_keywords, parse_all
 from gate.settings.policy import Policy
 from gate.suite import resolve
 from gate.suite.variants import one_variant_each
+from gate.text import listed
 
 
 def plan(*pilot: Results, **settings: Any) -> Plan | PilotPlan:
@@ -53,4 +57,12 @@ def plan_of(
     runs[0] = with_history(runs[0], policy, sources, runs[1:])
     if len(runs) > 2:
         raise GateError("plan", "got several candidates", "give one baseline and one candidate")
-    return plan_from_pilot(resolve(runs, policy), given, policy, load_judge(policy))
+    suite = resolve([replace(run, reducers={}) for run in runs], policy)
+    planned = plan_from_pilot(suite, given, policy, load_judge(policy))
+    reducers = {name for run in runs for names in run.reducers.values() for name in names}
+    if policy.figures or not reducers - {"mean"}:
+        return planned
+    text = (
+        f"These figures are for the mean of each case's runs, not for {listed(sorted(reducers))}."
+    )
+    return replace(planned, notes=(Note("plan-means-only", "warning", text), *planned.notes))

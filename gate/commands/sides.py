@@ -58,6 +58,10 @@ def load_sides(sides: Sequence[Results], sources: Sources) -> list[Run]:
 
 def as_compared(runs: Sequence[Run], policy: Policy) -> list[Run]:
     """Return the baseline, then the candidates. One file alone must hold them all."""
+    if len(runs) == 1 and policy.preference:
+        from gate.suite.judgments import even_split
+
+        return [even_split(runs[0]), runs[0]]
     if len(runs) == 1:
         return with_provenance(sides_of_one_file(runs[0], policy), policy)
     return with_provenance(one_variant_each(runs, policy.variant, policy), policy)

@@ -4,26 +4,34 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from gate.baselines import Sources
 from gate.commands.sides import answered, load_judge, with_provenance
 from gate.errors import GateError
-from gate.model import Ints
+from gate.estimators.choice import estimator_for
+from gate.estimators.means import run_mean
+from gate.model import no_progress
 from gate.model.result import Mean, Note
 from gate.model.run import Run
 from gate.model.sizing import Score, SliceScore, Summary
 from gate.readers import Results
+from gate.settings.figure import MEAN
 from gate.settings.policy import Policy
+from gate.stats.bootstrap import Resampling
 from gate.stats.clusters import Clusters
 from gate.stats.judge import Judge
 from gate.stats.normal import standard_error
 from gate.stats.single import RunMean
-from gate.stats.values import Tally
+from gate.stats.values import Estimate, Tally
 from gate.suite import Suite, resolve
-from gate.suite.metrics import Metric
+from gate.suite.groups import Selection
+from gate.suite.pairs import Pairs
+from gate.suite.questions import Asking, Question
 from gate.suite.variants import one_variant_each
 from gate.text import quoted
-from gate.verdict.check import describe_clusters
+from gate.verdict.check import describe_clusters, weighting_of
 
 
 def summary(run: Results, **settings: Any) -> Summary:
@@ -35,9 +43,19 @@ def summary_of(sides: Sequence[Results], policy: Policy, sources: Sources) -> Su
     runs = one_variant_each([sources.load(sides[0])], policy.variant, policy)
     runs = with_provenance(runs, policy)
     suite, judge = resolve(runs, policy, judging=False), load_judge(policy)
+    # Each figure is described once, on all the cases.
+    bare = [
+        replace(c, name=None, slice=None, delta=None, floor=None, method="score")
+        for c, _ in suite.checks
+    ]
+    checks = {check: metric for check, (_, metric) in zip(bare, suite.checks, strict=True)}
+    asking = Asking(
+        suite.cases, Selection(suite.cases, ()), replace(policy, factor=(), unpaired=False)
+    )
+    questions = {(each.title, each.weight): each for each in asking.questions([*checks.items()])}
     return Summary(
         confidence=policy.confidence,
-        scores=tuple(_score(suite, metric, policy.alpha, judge) for metric in suite.metrics),
+        scores=tuple(_score(suite, each, policy, judge) for each in questions.values()),
         notes=run_warnings(runs),
         run=runs[0].provenance,
     )
@@ -52,49 +70,46 @@ def run_warnings(runs: Sequence[Run]) -> tuple[Note, ...]:
     return (*unfinished, *runs[0].notes)
 
 
-def _score(suite: Suite, metric: Metric, alpha: float, judge: Judge | None) -> Score:
-    folded, scale, groups = metric.scores[0], metric.scale, suite.clusters
-    is_scored = folded.scored
-    scored = np.flatnonzero(is_scored)
-    if not len(scored):
-        raise GateError(
-            suite.cases.runs[0].source,
-            f"no case has a score for {quoted(metric.name)}",
-            "check that the eval scored them",
-        )
-
-    def mean_of(chosen: Ints) -> RunMean:
-        return RunMean.of(
-            folded.mean[chosen], None if groups is None else groups[chosen], scale.bounds
-        )
-
-    whole, tally = mean_of(scored), Tally.of(folded.mean[scored])
-    clusters, error = None, standard_error(tally) if len(scored) > 1 else None
-    if groups is not None:
-        clusters = describe_clusters(
-            Clusters.of(folded.mean[scored], groups[scored]), tally.variance
-        )
+def _score(suite: Suite, question: Question, policy: Policy, judge: Judge | None) -> Score:
+    pairs, metric, alpha = Pairs(suite, question, 0, "ignore"), question.metric, policy.alpha
+    side, scale, figure = pairs.scored_on(pairs.usable), metric.scale, question.figure
+    if not len(side.cases):
+        finding = f"no case has a score for {quoted(metric.name)}"
+        raise GateError(suite.cases.runs[0].source, finding, "check that the eval scored them")
+    whole: RunMean | Estimate
+    if figure.averages_cases:
+        whole = run_mean(side, scale.bounds)
+        parts = {name: side.at(places) for name, places in pairs.places_in(side).items()}
+    else:
+        resampling, parts = Resampling(policy.seed, alpha, no_progress), {}
+        estimator = estimator_for(pairs, replace(policy, factor=()), None, resampling)
+        whole = estimator.measure(pairs.sample).baseline
+    tally = Tally.of(side.scores)
+    clusters, error = None, standard_error(tally) if len(side.cases) > 1 else None
+    if side.groups is not None:
+        clusters = describe_clusters(Clusters.of(side.scores, side.groups), tally.variance)
         error = clusters.standard_error
-    parts = {name: members[is_scored[members]] for name, members in suite.slices.items()}
-    means = {name: mean_of(members) for name, members in parts.items() if len(members)}
+    means = {name: run_mean(part, scale.bounds) for name, part in parts.items()}
     corrected = None
-    if judge and scale.pass_fail:
+    if judge and scale.pass_fail and figure is MEAN and isinstance(whole, RunMean):
         corrected = Mean(
             judge.true_rate(whole.value), judge.true_rate_limits(whole.value, whole.cases, alpha)
         )
     return Score(
-        metric=metric.name,
-        pass_fail=scale.pass_fail,
-        n=len(scored),
-        lost=int(np.count_nonzero(folded.applies & ~is_scored)),
-        runs_per_case=float(folded.runs[scored].mean()),
+        metric=question.title,
+        pass_fail=question.is_rate,
+        n=len(side.cases),
+        lost=int(np.count_nonzero(pairs.in_scope & ~pairs.usable)),
+        runs_per_case=float(pairs.candidate.runs[side.cases].mean()),
         mean=whole.value,
-        standard_error=error,
+        standard_error=error if figure.averages_cases and not question.weight else None,
         ci=whole.limits(alpha),
         corrected=corrected,
         clusters=clusters,
         slices=tuple(
-            SliceScore(name, len(parts[name]), mean.value, mean.limits(alpha))
+            SliceScore(name, len(parts[name].cases), mean.value, mean.limits(alpha))
             for name, mean in sorted(means.items(), key=lambda each: scale.sign * each[1].value)
         ),
+        statistic=UNSET if figure is MEAN else figure.name,
+        weights=weighting_of(question, side),
     )

@@ -15,10 +15,11 @@ from gate.errors import GateError
 from gate.masking import Secrets
 from gate.model.remembered import Origin
 from gate.model.result import Report
-from gate.model.run import SLICE_FIELDS, Run
+from gate.model.run import SHOWN_FIRST, SLICE_FIELDS, Run
 from gate.readers import Results
 from gate.report import render
 from gate.settings.policy import FORMATS, Policy
+from gate.suite.classes import PREDICTED, without_free_text
 from gate.suite.identity import match_cases
 from gate.suite.metrics import default_metrics
 from gate.suite.past import remembered
@@ -111,7 +112,9 @@ def snapshot_of(run: Run, policy: Policy, secrets: Secrets, keep_outputs: bool =
         match_cases([run, run], policy)  # refuse now what could never be compared
     selectors = [*policy.must_pass, *(check.slice for check in policy.checks)]
     metrics = [*policy.metric, *(check.metric for check in policy.checks)]
-    named = [policy.id, policy.cluster, *policy.slice, *policy.factor, *metrics]
+    named = [policy.id, policy.cluster, *policy.slice, *policy.factor, *metrics, *policy.weights]
     named += ["cluster", "tags", *SLICE_FIELDS, *(each.field for each in selectors if each)]
+    named += [PREDICTED, SHOWN_FIRST]
+    run = without_free_text(run) if policy.reads_labels else run
     checked = [*filter(None, metrics), *default_metrics(run, policy)]
     return snapshots.write(run, variants, list(filter(None, named)), checked, keep_outputs, secrets)

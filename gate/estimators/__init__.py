@@ -25,10 +25,22 @@ class Measured(Struct, frozen=True):
         return self.judge.corrected(self.gain) if self.judge else self.gain
 
 
+class Shortfall(Struct, frozen=True):
+    """A figure rests on too few cases, or clusters, to be judged."""
+
+    units: int
+    fewest: int
+    which: str = ""  # words that follow "cases"
+
+
 class Estimator(ABC):
     @abstractmethod
     def measure(self, sample: Sample) -> Measured: ...
 
     def level(self, candidate: Side) -> float:
         """Return the candidate's own figure, which a floor reads."""
-        return float(candidate.scores.mean())
+        return candidate.mean
+
+    def shortfall(self, sample: Sample, alpha: float, to_clear: bool) -> Shortfall | None:
+        """Say if this figure needs more than a mean does: to fail at all, or `to_clear` a delta."""
+        return None

@@ -1,10 +1,12 @@
 """Choosing a check's estimator, and wrapping it in what the policy corrects for."""
 
+from collections.abc import Callable
+
 import numpy as np
 from msgspec.structs import replace
 
 from gate.errors import GateError
-from gate.estimators import Estimator, Measured
+from gate.estimators import Estimator, Measured, Shortfall
 from gate.estimators.means import PairedMean, UnpairedMean
 from gate.model import Floats, Interval, Ints
 from gate.model.cells import as_texts
@@ -23,17 +25,26 @@ def estimator_for(
     pairs: Pairs, policy: Policy, judge: Judge | None, resampling: Resampling
 ) -> Estimator:
     pairs.refuse_if_empty()
-    estimator: Estimator
-    if policy.statistic:
-        from gate.estimators.statistic import Statistic
-
-        estimator = Statistic(pairs, policy.statistic, resampling)
-    else:
-        estimator = UnpairedMean(pairs) if pairs.unpaired else PairedMean(pairs, resampling)
+    figure, estimator = pairs.question.figure, _for_figure(pairs, resampling)
     factors = {name: _factor(pairs, name) for name in policy.factor}
-    possible = (-np.inf, np.inf) if policy.statistic else pairs.scale.possible_gains
+    possible = (-np.inf, np.inf) if figure.function else pairs.scale.possible_gains
     judge = judge if pairs.question.judged else None
     return Corrected(estimator, factors, pairs.question.machine_spread, possible, judge)
+
+
+def _for_figure(pairs: Pairs, resampling: Resampling) -> Estimator:
+    figure = pairs.question.figure
+    if figure.kind in ("mean", "reducer"):
+        return UnpairedMean(pairs) if pairs.unpaired else PairedMean(pairs, resampling)
+    if figure.function:
+        from gate.estimators.statistic import Statistic
+
+        return Statistic(pairs, figure.function, resampling)
+    from gate.estimators.figures import Classifier, Percentile, WinRate
+
+    kinds: dict[str, Callable[[Pairs], Estimator]]
+    kinds = {"percentile": Percentile, "labels": Classifier, "preference": WinRate}
+    return kinds[figure.kind](pairs)
 
 
 class Corrected(Estimator):
@@ -60,6 +71,9 @@ class Corrected(Estimator):
 
     def level(self, candidate: Side) -> float:
         return self._inner.level(candidate)
+
+    def shortfall(self, sample: Sample, alpha: float, to_clear: bool) -> Shortfall | None:
+        return self._inner.shortfall(sample, alpha, to_clear)
 
 
 def _factor(pairs: Pairs, field: str) -> Factor:

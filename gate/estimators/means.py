@@ -4,7 +4,7 @@ import numpy as np
 
 from gate.errors import GateError
 from gate.estimators import Estimator, Measured
-from gate.model import Floats, Ints
+from gate.model import Interval
 from gate.stats.bootstrap import Resampling, bootstrap_mean
 from gate.stats.clusters import Clusters, cluster_estimate
 from gate.stats.exact import exact_estimate
@@ -12,21 +12,34 @@ from gate.stats.normal import count_moves, discordant_error, normal_estimate, st
 from gate.stats.score import score_estimate
 from gate.stats.single import RunMean, unpaired_estimate
 from gate.stats.values import Estimate, Tally
-from gate.suite.pairs import Pairs, Sample
+from gate.suite.pairs import Pairs, Sample, Side
 from gate.suite.scale import Scale
 
 
-def default_estimate(gains: Floats, groups: Ints | None, scale: Scale, symmetric: bool) -> Estimate:
-    if groups is None:
-        return score_estimate(Tally.of(gains), scale.span, symmetric)
-    return cluster_estimate(Clusters.of(gains, groups), scale.span)
+def default_estimate(sample: Sample, scale: Scale) -> Estimate:
+    gains, side, reach = sample.gains, sample.candidate, scale.reach or scale.span
+    if side.weights is not None:
+        from gate.stats.weights import weighted_estimate
+
+        return weighted_estimate(gains, side.weights, side.groups, reach, sample.symmetric)
+    if side.groups is None:
+        return score_estimate(Tally.of(gains), reach, sample.symmetric)
+    return cluster_estimate(Clusters.of(gains, side.groups), reach)
+
+
+def run_mean(side: Side, bounds: Interval) -> RunMean:
+    if side.weights is None:
+        return RunMean.of(side.scores, side.groups, bounds)
+    from gate.stats.weights import WeightedRunMean
+
+    return WeightedRunMean(side.scores, side.weights, side.groups, bounds)
 
 
 def _run_means(sample: Sample, scale: Scale) -> tuple[RunMean, RunMean]:
     sides = sample.baseline, sample.candidate
     # With no bound, a lost run's score can lie beyond every real one.
     ends = [*scale.bounds, *(float(end(side.scores)) for side in sides for end in (np.min, np.max))]
-    before, after = (RunMean.of(s.scores, s.groups, (min(ends), max(ends))) for s in sides)
+    before, after = (run_mean(side, (min(ends), max(ends))) for side in sides)
     return before, after
 
 
@@ -46,7 +59,7 @@ class PairedMean(Estimator):
     def _gain(self, sample: Sample) -> Estimate:
         method, gains, groups = self._pairs.question.method, sample.gains, sample.candidate.groups
         if method == "score":
-            return default_estimate(gains, groups, self._pairs.scale, sample.symmetric)
+            return default_estimate(sample, self._pairs.scale)
         if method == "exact":
             return exact_estimate(*count_moves(gains), len(gains))
         units = (

@@ -28,8 +28,8 @@ class Statistic(Estimator):
         pairs, groups = self._pairs, sample.candidate.groups
         # Sorted by key, so that the order of the rows cannot matter.
         order = np.argsort(np.array(pairs.cases.keys_of(sample.candidate.cases), object))
-        before = self._of_side(0, sample.baseline, order)
-        after = self._of_side(pairs.side, sample.candidate, order)
+        before = self._of_side(sample.baseline, order)
+        after = self._of_side(sample.candidate, order)
         units = np.arange(len(order))
         if groups is not None:
             units = number_texts(as_texts(groups[order].tolist()))[0]
@@ -40,11 +40,11 @@ class Statistic(Estimator):
 
     def level(self, candidate: Side) -> float:
         every = np.arange(len(candidate.cases))
-        return self._of_side(self._pairs.side, candidate, every)(every)
+        return self._of_side(candidate, every)(every)
 
-    def _of_side(self, index: int, side: Side, order: Ints) -> Callable[[Ints], float]:
+    def _of_side(self, side: Side, order: Ints) -> Callable[[Ints], float]:
         cases = self._pairs.cases
-        run, rows = cases.runs[index], cases.row_of_case[index][side.cases[order]].tolist()
+        run, rows = cases.runs[side.run], cases.row_of_case[side.run][side.cases[order]].tolist()
         scores, columns = side.scores[order], {}
         for field in self._fields:
             column = run.scores.get(field) or run.required_field(field)

@@ -133,6 +133,23 @@ class JudgeCorrection(Struct, frozen=True):
     ci: Interval
 
 
+class Preference(Struct, frozen=True):
+    """A pairwise judge's cases."""
+
+    wins: Count
+    ties: Count
+    losses: Count
+    first_wins: float | None  # the share of the wins that goes to the answer shown first
+    both_orders: Count
+    for_first: Count  # of those, the cases that the first answer won both times
+    for_second: Count
+
+
+class Weighting(Struct, frozen=True):
+    field: str
+    effective_cases: float  # as many equal cases would be as precise (Kish)
+
+
 class Reading(Struct, frozen=True, kw_only=True):
     """What a check's data was taken to mean."""
 
@@ -184,6 +201,9 @@ class Check(Struct, frozen=True, kw_only=True):
     unpaired_cases: tuple[UnpairedCase, ...]
     reading: Reading | UnsetType = UNSET  # the first release's reports have none
     outcomes: dict[Outcome, Count] | UnsetType = UNSET  # of the moved cases that were rechecked
+    positive: str | UnsetType = UNSET  # the label that the statistic is about
+    weights: Weighting | UnsetType = UNSET
+    preference: Preference | UnsetType = UNSET
 
     @property
     def caveats(self) -> list[Note]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gate.errors import GateError, unknown_name
+from gate.errors import LackingError, unknown_name
 from gate.model import Column, Floats
 from gate.model.cells import as_flags, as_scores, as_texts
 from gate.model.remembered import History
@@ -22,6 +22,7 @@ GRADING = "harness.grading"  # the rules that score the case, beside its expecte
 # Where a harness may shuffle a case's choices: what each of these fields is, whatever their order.
 UNSHUFFLED = {"input": "harness.unshuffled_input", "expected": "harness.unshuffled_expected"}
 CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
+SHOWN_FIRST = "harness.candidate_first"  # by a pairwise judge: 1, 0, or empty if not known
 RETRIES = "harness.retries"  # a score: the failed attempts before the one that the row holds
 
 ABOUT_A_RUN = ("model", "judge", "dataset")  # what its provenance can name
@@ -51,6 +52,9 @@ class Run(Struct, frozen=True, kw_only=True):
     notes: tuple[Note, ...] = ()
     variants: tuple[str, ...] = ()  # all that the source held, if this run is one of them
     left_out: frozenset[str] = frozenset()  # the source's fields that a snapshot does not hold
+    # How the harness makes one score of a case's runs, for each task. Its names are Inspect's.
+    reducers: Mapping[str, tuple[str, ...]] = {}
+    is_even: bool = False  # half of every win: the baseline that a pairwise judge's file implies
     masked: frozenset[str] = frozenset()  # the fields in which a snapshot masked a secret
     branch: str | None = None  # a baseline's, where the change is not for the default branch
     allows_subsets: bool = False  # main's baseline on a laptop, where few cases may be run
@@ -86,9 +90,9 @@ class Run(Struct, frozen=True, kw_only=True):
             ]
         return as_scores(column, name, self.place)
 
-    def lacking(self, what: str) -> GateError:
+    def lacking(self, what: str) -> LackingError:
         fix = "write the snapshot again under this policy, or compare with the full results"
-        return GateError(self.source, f"is a snapshot that lacks {what}", fix)
+        return LackingError(self.source, f"is a snapshot that lacks {what}", fix)
 
     def required_field(self, name: str) -> Column:
         if (column := self.field(name)) is None:

@@ -1,9 +1,9 @@
 """The answers of `gate summary`, `gate plan` and `gate noise`. A field here is a JSON key."""
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from gate.model import Interval
-from gate.model.result import Clustering, Mean, Note, Provenance, Report
+from gate.model.result import Clustering, Mean, Note, Provenance, Report, Weighting
 
 
 class SliceScore(Struct, frozen=True):
@@ -25,6 +25,8 @@ class Score(Struct, frozen=True, kw_only=True):
     corrected: Mean | None  # for the judge's errors
     clusters: Clustering | None
     slices: tuple[SliceScore, ...]
+    statistic: str | UnsetType = UNSET  # what `mean` holds, if not the mean
+    weights: Weighting | UnsetType = UNSET
 
 
 class Summary(Report, frozen=True, kw_only=True):

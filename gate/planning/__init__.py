@@ -25,7 +25,7 @@ from gate.suite import Suite
 from gate.suite.pairs import Pairs, Sample
 from gate.suite.past import Past
 from gate.suite.scale import Scale
-from gate.text import quoted
+from gate.text import listed, quoted
 from gate.verdict.decision import planned_alphas, shares_alpha
 
 _DROPS = (0.02, 0.05, 0.1)
@@ -40,9 +40,11 @@ def plan_from_pilot(
     for name in ("rate", "discordant", "variance", "margin", "cluster_size", "correlation"):
         if getattr(given, name) is not None:
             raise GateError(name.replace("_", "-"), "the pilot's files give this", "leave it out")
-    if policy.unpaired or policy.statistic:
-        raise GateError("plan", "works for paired means", "leave out unpaired and statistic")
-    questions = suite.questions
+    questions = [each for each in suite.questions if each.is_plain_mean]
+    unplanned = [each.title for each in suite.questions if not each.is_plain_mean]
+    if policy.unpaired or not questions:
+        fix = "leave out unpaired and weight, and set statistic to mean"
+        raise GateError("plan", "works for plain, paired means", fix)
     plans = []
     side = len(suite.cases.runs) - 1
     asked = [Pairs(suite, question, side, policy.missing) for question in questions]
@@ -51,7 +53,8 @@ def plan_from_pilot(
     for pairs, pilot, alpha in zip(asked, pilots, alphas, strict=True):
         skill = judge.skill if judge and pairs.question.judged else 1.0
         plans.append(_plan_check(pairs, pilot, given, policy, alpha, skill))
-    notes = []
+    text = f"These figures leave out {listed(unplanned, 5)}, since they are for plain means."
+    notes = [Note("plan-means-only", "warning", text)] * bool(unplanned)
     if policy.factor or any(each.method != "score" for each in questions):
         text = "These figures are for the `score` method, with no factors."
         notes.append(Note("plan-approximate", "warning", text))

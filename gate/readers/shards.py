@@ -86,6 +86,7 @@ def merge_shards(runs: Sequence[Run]) -> Run:
         default_metrics=_default_metrics(runs),
         lower_is_better={name: low for run in runs for name, low in run.lower_is_better.items()},
         sparse=sparse,
+        reducers={task: each for run in runs for task, each in run.reducers.items()},
         unfinished=next((run.unfinished for run in runs if run.unfinished), None),
         notes=tuple({note: None for run in runs for note in run.notes}),
     )

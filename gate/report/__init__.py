@@ -41,13 +41,16 @@ def _document(report: Report, room: Room) -> Document:
         from gate.report.wording.comparison import comparison_document
 
         return comparison_document(report, room)
+    from gate.model.ranking import Ranking
     from gate.model.sizing import Noise, PilotPlan, Plan, Summary
     from gate.model.timeline import Timeline
-    from gate.report.wording import one_system, over_time, plans
+    from gate.report.wording import choice, one_system, over_time, plans
 
     match report:
         case Summary():
             return one_system.summary_document(report, room)
+        case Ranking():
+            return choice.ranking_document(report, room)
         case Timeline():
             return over_time.history_document(report, room)
         case Plan():

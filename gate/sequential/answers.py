@@ -14,6 +14,7 @@ from gate.model.cells import as_flags, as_texts
 from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite import Suite
+from gate.suite.classes import with_matches
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric
 from gate.suite.shared_attempts import shared_retries, within
@@ -69,6 +70,7 @@ class Answers(Struct, frozen=True):
     ) -> "Answers":
         """Take the rows that were asked for and are not yet `used`, and add them to those."""
         source, run = run.source, _of_this_system(run, suite.cases.runs[1], policy)
+        run = with_matches(run) if policy.reads_labels else run
         places: dict[int, int] = {}
         for place, rows in _rows_of_cases(request, run, policy).items():
             unused = [row for row in rows if (source, row) not in used]

@@ -123,7 +123,7 @@ def interval_chances(partial: Partial, alpha: float) -> Chances | None:
 def collapse_chances(partial: Partial, policy: Policy, share_of_alpha: float) -> Chances:
     """Forecast the collapse rules. A fail is forecast only if the cases seen already show it."""
     pairs, sample, unseen = partial.pairs, partial.sample, partial.unseen
-    if not collapse.can_collapse(pairs, policy) or not len(sample.gains):
+    if not collapse.can_collapse(pairs) or not len(sample.gains):
         return Chances(1, 0)
     broken, _, leapt = collapse.moves_of(pairs, sample)
     most = policy.max_broken

@@ -55,7 +55,8 @@ def seeded_order(baseline: Run, policy: Policy) -> Order:
     counts = counts[counts >= _FEWEST_UNITS["cases" if groups is None else "clusters"]]
     # The forecast models the mean's usual intervals, and nothing that widens them further.
     exact = "exact" in (policy.method, *(check.method for check in policy.checks))
-    widened = policy.factor or policy.judge_counts or policy.judge_labels or policy.statistic
-    if cases.count < _FEWEST_CASES or exact or widened:
+    widened = policy.factor or policy.judge_counts or policy.judge_labels or policy.weights
+    named = {figure.name for figure in policy.figures}.union(*baseline.reducers.values())
+    if cases.count < _FEWEST_CASES or exact or widened or named - {"mean"}:
         return Order(cases, sequence, ahead, [cases.count])
     return Order(cases, sequence, ahead, sorted({*ends[counts - 1].tolist(), cases.count}))

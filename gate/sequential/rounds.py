@@ -24,7 +24,8 @@ def _checks(suite: Suite, policy: Policy) -> list[Pairs]:
 
 def none_yet(suite: Suite, policy: Policy) -> Rechecked | None:
     """Return an empty record of rechecks, or None where they could settle nothing."""
-    names = [e.question.metric.name for e in _checks(suite, policy) if can_collapse(e, policy)]
+    means = (each for each in _checks(suite, policy) if each.question.is_plain_mean)
+    names = [each.question.metric.name for each in means if can_collapse(each)]
     doubted = any(note.level == "doubt" for note in run_notes(suite, 1, policy, True))
     if doubted or policy.unpaired or policy.factor or not names:
         return None

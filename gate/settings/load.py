@@ -34,6 +34,8 @@ def _merged(flags: dict[str, Any], config: str | None, stored: dict[str, Any]) -
         stored.pop("checks", None)
     elif "checks" in flags:
         stored.pop("metric", None)
+    if "preference" in flags:
+        stored = {k: v for k, v in stored.items() if k not in ("metric", "statistic", "checks")}
     if flags.keys() & {"judge_counts", "judge_labels"}:
         stored |= {"judge_counts": None, "judge_labels": None}
     if "checks" in stored:
@@ -99,10 +101,10 @@ def _refuse_conflicts(policy: Policy) -> None:
         ("unpaired", "early_stop"),
         ("unpaired", "history"),
         ("recheck", "rechecked"),
-        ("statistic", "unpaired"),
-        ("statistic", "factor"),
-        ("statistic", "judge_counts"),
-        ("statistic", "judge_labels"),
+        *(
+            ("preference", other)
+            for other in ("metric", "statistic", "unpaired", "factor", "recheck", "early_stop")
+        ),
     ):
         if getattr(policy, first) and getattr(policy, second):
             finding = f"{first} and {second} are both set".replace("_", "-")

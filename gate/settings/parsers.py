@@ -128,10 +128,8 @@ def confusion(value: Any) -> tuple[int, int, int, int]:
     return tp, fn, tn, fp
 
 
-def function(value: Any) -> Callable[..., float]:
-    if not callable(value):
-        raise ValueError("expected a Python function, passed to gate.compare")
-    return value  # type: ignore[no-any-return]
+def label(value: Any) -> str:
+    return str(value) if isinstance(value, bool) else text(value)
 
 
 def command_or_function(value: Any) -> str | Callable[..., Any]:

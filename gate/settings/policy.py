@@ -8,6 +8,7 @@ from msgspec import Struct
 from gate.model import Interval, Method
 from gate.settings import parsers as parse
 from gate.settings.definition import Given, Setting, parse_all
+from gate.settings.figure import Figure, parse_figure
 from gate.settings.parsers import Amount, Selector
 
 FORMATS = {".txt": "text", ".md": "markdown", ".json": "json", ".html": "html"}
@@ -27,8 +28,14 @@ _DIRECTION = Setting(
 )
 _RANGE = Setting(parse.bounds, "The lowest and highest score that a case can have, as in 0..100")
 _FLOOR = Setting(
-    parse.amount, "Fail if the mean of the candidate's scored cases is worse than this"
+    parse.amount, "Fail if the candidate's own score, on all its scored cases, is worse than this"
 )
+_STATISTIC = (
+    "The number to compare: mean (default), median, p95, pass@5, pass^5, precision, recall, f1 "
+    "or macro-f1"
+)
+_POSITIVE = Setting(parse.label, "The label that precision, recall and f1 are about")
+_WEIGHT = Setting(parse.text_or_none, "The field that says how much each case counts, or none")
 
 
 class CheckPolicy(Struct, frozen=True, kw_only=True):
@@ -39,6 +46,9 @@ class CheckPolicy(Struct, frozen=True, kw_only=True):
     slice: Annotated[
         Selector | None, Setting(parse.selector, "Only these cases: a slice, a tag or field=value")
     ] = None
+    statistic: Annotated[Figure | None, Setting(parse_figure, _STATISTIC)] = None
+    positive: Annotated[str | None, _POSITIVE] = None
+    weight: Annotated[str | None, _WEIGHT] = None
     delta: Annotated[Amount | None, _DELTA] = None
     method: Annotated[Method | None, _METHOD] = None
     lower_is_better: Annotated[bool | None, _DIRECTION] = None
@@ -119,6 +129,13 @@ class Policy(Struct, frozen=True, kw_only=True):
             parse.text, "What to compare. Default: the harness's own, or the known names", many=True
         ),
     ] = ()
+    statistic: Annotated[tuple[Figure, ...], Setting(parse_figure, _STATISTIC, many=True)] = ()
+    positive: Annotated[str | None, _POSITIVE] = None
+    weight: Annotated[str | None, _WEIGHT] = None
+    preference: Annotated[
+        str | None,
+        Setting(parse.text, "The field in which a pairwise judge says which side won"),
+    ] = None
     lower_is_better: Annotated[bool | None, _DIRECTION] = None
     range: Annotated[Interval | None, _RANGE] = None
     method: Annotated[Method, _METHOD] = "score"
@@ -205,12 +222,6 @@ class Policy(Struct, frozen=True, kw_only=True):
     seed: Annotated[
         int, Setting(parse.whole(0, 2**63), "Seeds the bootstrap and the early-stop order")
     ] = 0
-    statistic: Annotated[
-        Callable[..., float] | None,
-        Setting(
-            parse.function, "Bootstrap this in place of the mean", typed=False, in_action=False
-        ),
-    ] = None
     model: Annotated[tuple[str, ...], _provenance("The model")] = ()
     judge: Annotated[tuple[str, ...], _provenance("The judge's version")] = ()
     dataset: Annotated[tuple[str, ...], _provenance("The dataset's version")] = ()
@@ -247,6 +258,20 @@ class Policy(Struct, frozen=True, kw_only=True):
     @property
     def rechecks(self) -> bool:
         return bool(self.recheck or self.rechecked)
+
+    @property
+    def figures(self) -> list[Figure]:
+        """Every statistic that the policy names."""
+        return [*self.statistic, *(check.statistic for check in self.checks if check.statistic)]
+
+    @property
+    def weights(self) -> list[str]:
+        named = self.weight, *(check.weight for check in self.checks)
+        return [field for field in named if field and field != "none"]
+
+    @property
+    def reads_labels(self) -> bool:
+        return any(figure.kind == "labels" for figure in self.figures)
 
     @property
     def alpha(self) -> float:

@@ -98,7 +98,7 @@ def _members(cases: Cases, field: str) -> dict[str, list[Ints]]:
     spellings: dict[str, str] = {}
     for text, start, end in sorted(zip(texts, [0, *ends], ends, strict=False)):
         labels = as_labels(text, _BETWEEN_TAGS * _holds_tags(field))
-        for key, label in {_as_typed(label): label for label in labels}.items():
+        for key, label in {as_typed(label): label for label in labels}.items():
             parts[spellings.setdefault(key, label)].append(order[start:end])
         if len(parts) > MOST_SLICES:
             break
@@ -109,7 +109,7 @@ def _holds_tags(field: str) -> bool:
     return field.casefold().rpartition(".")[2] in ("tag", "tags", "labels")
 
 
-def _as_typed(label: str) -> str:
+def as_typed(label: str) -> str:
     """Return what is equal for `Safety`, `safety` and `#safety`, and for `true` and `1`."""
     text = normalised(label).casefold().lstrip("#")
     return {"true": "1", "false": "0"}.get(text, text)
@@ -129,7 +129,7 @@ class Selection:
         lookups = [*named.items(), *((field, str(selector)) for field in anywhere)]
         chosen = np.zeros(self._cases.count, bool)
         for field, value in lookups:
-            key = value if field in (None, "id") else _as_typed(value)
+            key = value if field in (None, "id") else as_typed(value)
             chosen[self._index(field).get(key, [])] = True
             if named and chosen.any():
                 break
@@ -151,7 +151,7 @@ class Selection:
             index = by_text if field in (None, "id") else defaultdict(list)
             for text, members in by_text.items() if field and index is not by_text else ():
                 for label in _readings(text, _holds_tags(str(field))):
-                    index[_as_typed(label)] += members
+                    index[as_typed(label)] += members
             self._indexes[field] = dict(index)
         return self._indexes[field]
 

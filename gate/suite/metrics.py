@@ -1,6 +1,6 @@
 """Which metrics to compare and which way is better, each with its reason."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -21,9 +21,11 @@ from gate.model.vocabulary import (
     among,
     is_quality,
 )
+from gate.settings.figure import MEAN, Figure
 from gate.settings.policy import CheckPolicy, Policy
 from gate.suite import names
 from gate.suite.cases import Cases
+from gate.suite.classes import MATCH, refuse_without_labels
 from gate.suite.identity import id_flag, refuse_averages
 from gate.suite.scale import Scale, refuse_another_scale, refuse_outside
 from gate.suite.scores import Scores
@@ -73,7 +75,14 @@ def _measures_quality(name: str) -> bool:
 
 def numbers_of(run: Run, policy: Policy) -> list[str]:
     """Return the columns of numbers that the policy does not use as labels."""
-    labels = (policy.id, policy.cluster, *policy.slice, *policy.factor, *SLICE_FIELDS)
+    labels = (
+        policy.id,
+        policy.cluster,
+        *policy.weights,
+        *policy.slice,
+        *policy.factor,
+        *SLICE_FIELDS,
+    )
     taken = {find_name(name, run.fields) for name in labels if name}
     if run.default_metrics is None:
         taken.update(among(run.scores, (*IDS, *INPUTS, *LABELS, *REPEATS)))
@@ -92,24 +101,50 @@ def checks_of(run: Run, policy: Policy, judging: bool) -> list[CheckPolicy]:
     """
     checks = []
     for check in policy.checks or [CheckPolicy()]:
-        named = [check.metric] if check.metric else list(policy.metric)
-        chosen = named or default_metrics(run, policy)
-        if not chosen and not judging:
-            chosen = [name for name in numbers_of(run, policy) if not run.lower_is_better.get(name)]
-        if not chosen:
-            raise _ask_for_metric(run, policy)
-        for index, name in enumerate(dict.fromkeys(_name_in(run, name) for name in chosen)):
-            own = replace(
-                check,
-                metric=name,
-                delta=check.delta or policy.delta,
-                floor=check.floor or policy.floor,
+        check = replace(
+            check,
+            delta=check.delta or policy.delta,
+            floor=check.floor or policy.floor,
+            positive=check.positive or policy.positive,
+            weight=check.weight or policy.weight,
+        )
+        figures = [check.statistic] if check.statistic else policy.statistic
+        on_labels = [figure for figure in figures if figure.kind == "labels"]
+        checks += [replace(check, metric=MATCH, statistic=figure) for figure in on_labels]
+        if not on_labels or len(on_labels) < len(figures):
+            checks += _on_metrics(
+                check, [e for e in figures if e not in on_labels], run, policy, judging
             )
-            # Amounts meant for the pass flag make no sense for a column that nobody named.
-            if index and not named and run.default_metrics is None:
-                own = replace(own, name=None, delta=None, floor=None)
-            checks.append(own)
+    _refuse_shared_statistic(policy)
     return checks
+
+
+def _on_metrics(
+    check: CheckPolicy, figures: Sequence[Figure], run: Run, policy: Policy, judging: bool
+) -> Iterator[CheckPolicy]:
+    named = [check.metric] if check.metric else list(policy.metric)
+    chosen = named or default_metrics(run, policy)
+    if not chosen and not judging:
+        chosen = [name for name in numbers_of(run, policy) if not run.lower_is_better.get(name)]
+    if not chosen:
+        raise _ask_for_metric(run, policy)
+    for index, name in enumerate(dict.fromkeys(_name_in(run, name) for name in chosen)):
+        own, is_further = replace(check, metric=name, statistic=None), index and not named
+        # Amounts meant for the pass flag make no sense for a column that nobody named.
+        if is_further and run.default_metrics is None:
+            own = replace(own, name=None, delta=None, floor=None)
+        wanted = [figure for figure in figures if figure is MEAN or not is_further]
+        yield from [replace(own, statistic=figure) for figure in wanted] or [own]
+
+
+def _refuse_shared_statistic(policy: Policy) -> None:
+    """A p95 that was meant for the latency would switch the pass rate's check off."""
+    bare = [check.metric for check in policy.checks if not check.statistic]
+    metrics = list(dict.fromkeys(policy.metric or bare))
+    if len(metrics) > 1 and any(figure is not MEAN for figure in policy.statistic):
+        finding = f"is set once for {listed(each or 'the main score' for each in metrics)}"
+        fix = "set it on its own check, as in `checks: [{metric: NAME, statistic: p95}]`"
+        raise GateError("statistic", finding, fix)
 
 
 def _refuse_if_all_errored(run: Run) -> None:
@@ -169,6 +204,10 @@ class Metrics:
 
     def of(self, check: CheckPolicy) -> Metric:
         name, runs = str(check.metric), self._cases.runs
+        if check.statistic and check.statistic.kind == "labels":
+            for run in runs:
+                _refuse_if_all_errored(run)
+                refuse_without_labels(run, check.statistic.name, run is runs[0])
         own_names = [_name_in(run, name) for run in runs]
         if name not in self._read:
             self._read[name] = [self._scores(side, own) for side, own in enumerate(own_names)]
@@ -178,6 +217,8 @@ class Metrics:
         if not stated and self._top_level_range_fits(name, scores[0]):
             stated = self._policy.range
         scale = Scale.of(scores, lower, stated, names.is_usage(name))
+        if runs[0].is_even:  # a judgment lies at most half a win from an even split
+            scale = replace(scale, reach=0.5)
         for run, each in zip(runs, scores, strict=True):
             if stated:
                 refuse_outside(name, stated, run, each)

@@ -16,7 +16,8 @@ SCORE_HOLDERS = ("", "scores", "metrics")
 
 _TIME = {"latency", "latencies", "duration", "elapsed", "time", "runtime", "delay", "ttft"}
 _TIME |= {"seconds", "secs", "ms"}
-_USAGE = _TIME | {"cost", "costs", "price", "spend", "usd", "token", "tokens"}
+_MONEY = {"cost", "costs", "price", "spend", "usd"}
+_USAGE = _TIME | _MONEY | {"token", "tokens"}
 _ERROR_RATES = {"wer", "cer", "mae", "mape", "mse", "rmse", "perplexity", "ppl", "nll"}
 # These leave the sense of the words above alone. Others need not: tokens_per_second, latency_ok.
 _NEUTRAL = {"total", "input", "output", "prompt", "completion", "response", "count", "num", "n"}
@@ -40,6 +41,10 @@ def is_usage(name: str) -> bool:
 
 def is_time(name: str) -> bool:
     return not _TIME.isdisjoint(words(name))
+
+
+def is_cost(name: str) -> bool:
+    return not _MONEY.isdisjoint(words(name))
 
 
 def says_lower_is_better(name: str) -> bool:

@@ -1,9 +1,11 @@
 """The baseline and one candidate on one question: the cases that pair, and what the rest are."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from gate.errors import GateError
 from gate.model import Floats, Ints, Mask
@@ -26,10 +28,19 @@ class Side(Struct, frozen=True):
     scores: Floats
     runs: Ints
     groups: Ints | None
+    weights: Floats | None = None
+    run: int = 0  # its number in the suite
+    wiped: Mask | None = None  # where lost runs count as worst: the cases that have no other
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.scores, weights=self.weights))
 
     def at(self, places: Ints) -> "Side":
-        groups = None if self.groups is None else self.groups[places]
-        return Side(self.cases[places], self.scores[places], self.runs[places], groups)
+        def taken(values: Any) -> Any:
+            return values[places] if isinstance(values, np.ndarray) else values
+
+        return Side(*map(taken, astuple(self)))
 
 
 class Sample(Struct, frozen=True):
@@ -70,8 +81,8 @@ class Pairs:
     def sample(self) -> Sample:
         """The cases behind the figures shown."""
         if self.missing == "fail":
-            return self._sample(self._with_lost_as_worst(self.owed))
-        return self._sample(self._side(self.owed & self.usable, self.candidate.mean))
+            return self._sample(self.with_lost_as_worst(self.owed))
+        return self._sample(self.scored_on(self.owed & self.usable))
 
     @property
     def is_guarded(self) -> bool:
@@ -82,7 +93,7 @@ class Pairs:
         """The cases on which a pass must also hold: with lost runs as worst, on both sides."""
         if not self.is_guarded:
             return self.sample
-        return self._sample(self._with_lost_as_worst(self.owed | self._excused), self._excused)
+        return self._sample(self.with_lost_as_worst(self.owed | self._excused), self._excused)
 
     @cached_property
     def _past_of_moved(self) -> Past | None:
@@ -98,7 +109,7 @@ class Pairs:
     def moves(self) -> Moves | None:
         """The sample with each case's other runs, where the check's cases could be rechecked."""
         rechecked, metric, scale = self.suite.rechecked, self.question.metric, self.scale
-        if rechecked is None or metric.name not in rechecked.scores:
+        if not (rechecked and metric.name in rechecked.scores and self.question.is_plain_mean):
             return None
         sample, cases, unit = self.sample, self.sample.candidate.cases, scale.sign / scale.span
         gains, earlier = sample.gains / scale.span, np.full((len(cases), RUNS_A_SIDE - 1), np.nan)
@@ -123,11 +134,11 @@ class Pairs:
         """Return all the cases that the candidate scored, paired or not, and any counted worst."""
         scored = self.in_scope & self.candidate.scored
         if self.missing != "fail" and not (guarded and self.missing == "guard"):
-            return self._side(scored, self.candidate.mean)
+            return self.scored_on(scored)
         attempted = self.in_scope & self.cases.present(self.side) & ~self.candidate.skipped
-        return self._with_lost_as_worst(scored | attempted | self.owed)
+        return self.with_lost_as_worst(scored | attempted | self.owed)
 
-    def _places_in(self, side: Side) -> dict[str, Ints]:
+    def places_in(self, side: Side) -> dict[str, Ints]:
         """Return each slice's places in one side. A check on one slice is not divided further."""
         if self.question.slice or not self.suite.slices:
             return {}
@@ -138,8 +149,8 @@ class Pairs:
 
     def parts_of(self, sample: Sample) -> dict[str, Sample]:
         """Return a sample for each slice that both sides have."""
-        after = self._places_in(sample.candidate)
-        before = self._places_in(sample.baseline) if self.unpaired else after
+        after = self.places_in(sample.candidate)
+        before = self.places_in(sample.baseline) if self.unpaired else after
         return {
             name: Sample(
                 sample.baseline.at(before[name]),
@@ -215,28 +226,48 @@ class Pairs:
         excused[errored[baseline.lost_runs[errored].cumsum() <= usual + 3 * usual**0.5]] = True
         return excused
 
-    def _with_lost_as_worst(self, chosen: Mask) -> Side:
-        scores = np.where(self.usable, self.candidate.mean_with_lost_as(self._worst), self._worst)
-        attempts = self.candidate.runs + self.candidate.lost_runs
-        return self._side(chosen, scores, np.where(self.usable, attempts, self.baseline.runs))
+    def scored_on(self, chosen: Mask) -> Side:
+        return self._side(chosen, self.candidate.mean, self.candidate.runs, self.side)
 
-    def _side(self, chosen: Mask, scores: Floats, runs: Ints | None = None) -> Side:
-        cases, groups = np.flatnonzero(chosen), self.suite.clusters
-        runs = self.candidate.runs if runs is None else runs
-        return Side(cases, scores[cases], runs[cases], None if groups is None else groups[cases])
+    def with_lost_as_worst(self, chosen: Mask) -> Side:
+        candidate, kept = self.candidate, self.in_scope & ~self.changed
+        scores = np.where(kept, candidate.mean_with_lost_as(self._worst), self._worst)
+        attempts = np.where(self.usable, candidate.runs + candidate.lost_runs, self.baseline.runs)
+        return replace(self._side(chosen, scores, attempts, self.side), wiped=~self.usable[chosen])
+
+    def _side(self, chosen: Mask, scores: Floats, runs: Ints, run: int) -> Side:
+        every = np.arange(self.cases.count), scores, self._worth(runs), self.suite.clusters
+        return Side(*every, self.question.weights, run).at(np.flatnonzero(chosen))
+
+    def _worth(self, runs: Ints) -> Ints:
+        """A reducer's score is no surer than a single run's."""
+        return np.minimum(runs, 1) if self.candidate.reducer else runs
+
+    def rows_of(self, side: Side) -> tuple[Ints, Ints, Ints]:
+        """Return a side's scored rows and their places in it, and a place for each lost run."""
+        scores, place = self.question.metric.scores[side.run], np.full(self.cases.count, -1)
+        kept = np.arange(len(side.cases)) if side.wiped is None else np.flatnonzero(~side.wiped)
+        place[side.cases[kept]] = kept
+        places = place[self.cases.case_of_row[side.run]]
+        rows = np.flatnonzero((places >= 0) & ~np.isnan(scores.of_rows))
+        lost = side.runs.clip(1) - np.bincount(places[rows], minlength=len(side.cases))
+        return rows, places[rows], np.arange(len(side.cases)).repeat(lost.clip(0))
 
     def _sample(self, after: Side, excused: Mask | None = None) -> Sample:
         baseline = self.baseline
         if self.unpaired:
-            before = self._side(self.in_scope & baseline.scored, baseline.mean, baseline.runs)
+            before = self._side(self.in_scope & baseline.scored, baseline.mean, baseline.runs, 0)
             return Sample(before, after, np.empty(0))
-        cases = after.cases
         scores, runs = baseline.mean, baseline.runs
         if excused is not None:
             scores = np.where(excused, baseline.mean_with_lost_as(self._worst), scores)
             runs = runs + baseline.lost_runs * excused
-        before = Side(cases, scores[cases], runs[cases], after.groups)
-        symmetric = baseline.share_at_ends < 1 and bool((before.runs == after.runs).all())
+        runs = self._worth(runs[after.cases])
+        before = Side(after.cases, scores[after.cases], runs, after.groups, after.weights)
+        return self.sample_of(before, after)
+
+    def sample_of(self, before: Side, after: Side) -> Sample:
+        symmetric = self.baseline.share_at_ends < 1 and bool((before.runs == after.runs).all())
         return Sample(before, after, self.scale.gains(before.scores, after.scores), symmetric)
 
     def refuse_if_empty(self) -> None:

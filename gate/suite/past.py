@@ -20,6 +20,7 @@ from gate.stats.shifts import Shifts, find_shifts
 from gate.stats.single import RunMean
 from gate.suite import Suite, resolve
 from gate.suite.cases import Cases
+from gate.suite.classes import with_matches
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric
 from gate.suite.scale import refuse_another_scale
@@ -40,7 +41,7 @@ class Past(NamedTuple):
         """Return None where the baseline remembers no earlier run on this metric."""
         history, own = suite.cases.runs[0].history, metric.scores[0]
         track = history.tracks.get(metric.name) if history else None
-        if not (history and track and track.earlier.size):
+        if own.reducer or not (history and track and track.earlier.size):
             return None
         earlier = _lines_of(history, track, suite.cases, 0, cases)
         scores = np.column_stack((own.mean[cases], earlier))
@@ -191,6 +192,7 @@ def _usual(runs: Ints) -> int:
 def remembered(run: Run, earlier: Sequence[Run], policy: Policy, origin: Origin) -> Run:
     """Return a run that carries these earlier ones, and whatever the oldest of them carries."""
     policy, earlier = replace(policy, unpaired=False), earlier[: RUNS_OF_LEVELS - 1]
+    earlier = list(map(with_matches, earlier)) if policy.reads_labels else earlier
     suite = resolve([run], policy, judging=False)
     rows, origins = suite.cases.row_of_case[0], [origin]
     tables = [_Table(metric) for metric in suite.metrics]

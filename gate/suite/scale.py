@@ -27,6 +27,7 @@ class Scale(Struct, frozen=True):
     span: float
     reason: str
     lower_is_better: bool
+    reach: float | None = None  # in place of the span, where no case could move that far
 
     @classmethod
     def of(

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from gate.model import Column, Floats, Ints, Mask
 from gate.model.cells import as_flags, is_empty
+from gate.stats.reducers import reduced
 from gate.suite.cases import Cases
 
 
@@ -19,6 +20,8 @@ class Scores(Struct, frozen=True):
     skipped: Mask
     applies: Mask  # the run has the case, and the metric is one of the case's
     share_at_ends: float  # of the scores, those that are 0 or 1
+    # Where `mean` holds a reducer's scores: the rule, its k, and each row's case.
+    reducer: tuple[str, int, Ints] | None = None
 
     @classmethod
     def of(cls, cases: Cases, side: int, name: str, column: Column, sparse: bool) -> "Scores":
@@ -45,7 +48,22 @@ class Scores(Struct, frozen=True):
     def scored(self) -> Mask:
         return self.runs > 0
 
+    def reduced_by(self, rule: str, k: int, case_of_row: Ints) -> "Scores":
+        """A case for which too few runs are left is lost."""
+        kept = ~np.isnan(self.of_rows)
+        values = reduced(rule, k, self.of_rows[kept], case_of_row[kept], len(self.mean))
+        runs = np.where(np.isnan(values), 0, self.runs)
+        lost = self.lost_runs + self.runs - runs
+        return replace(self, mean=values, runs=runs, lost_runs=lost, reducer=(rule, k, case_of_row))
+
     def mean_with_lost_as(self, worst: Floats) -> Floats:
+        if self.reducer:
+            (rule, k, case_of_row), kept = self.reducer, ~np.isnan(self.of_rows)
+            had = np.bincount(case_of_row[kept], minlength=len(worst))
+            lost = np.arange(len(worst)).repeat(self.runs + self.lost_runs - had)
+            scores = np.concatenate((self.of_rows[kept], worst[lost]))
+            values = reduced(rule, k, scores, np.concatenate((case_of_row[kept], lost)), len(worst))
+            return np.where(np.isnan(values), worst, values)
         total = np.where(self.scored, self.mean, 0) * self.runs + worst * self.lost_runs
         return np.where(self.scored, total / (self.runs + self.lost_runs).clip(1), worst)
 

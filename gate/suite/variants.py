@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from gate.errors import GateError
-from gate.model.cells import as_texts
+from gate.model.cells import as_text, as_texts
 from gate.model.run import Run
 from gate.model.vocabulary import SYSTEMS, among
 from gate.settings.policy import Policy
 from gate.text import quoted
 
 _FIELDS = ("variant", "model", "prompt", "run", "version")
+_SHOWN = 39
 _BEFORE = {"baseline", "base", "before", "control", "current", "main", "master", "old", "prod"}
 _AFTER = {"candidate", "after", "treatment", "new", "pr", "proposed", "exp", "experiment"}
 
 
 def variant_fields(run: Run, policy: Policy) -> list[str]:
     """Return `variant` if it varies, and the usual fields that run the same cases several ways."""
-    crossed = []
-    for field in _varying(run, policy):
+    crossed: list[str] = []
+    for field in () if policy.preference else _varying(run, policy):
         values = as_texts(run.fields[field])
         keys = as_texts(run.field(policy.id or "id") or run.fields.get("input") or values)
         cases = len(set(keys))
@@ -50,7 +51,7 @@ def sides_of_one_file(run: Run, policy: Policy) -> list[Run]:
         raise _choose(run, names, "--variant 1 --variant 2, baseline first")
     if not policy.variant and _counts_down(*names):
         raise _choose(run, names, "--variant 2 --variant 1, or the other way: baseline first")
-    return [_one(run, field, name, policy) for name in policy.variant or sorted(names, key=_role)]
+    return [_one(run, field, name, policy) for name in policy.variant or sorted(names, key=role_of)]
 
 
 def _counts_down(first: str, second: str) -> bool:
@@ -65,7 +66,7 @@ def _counts_down(first: str, second: str) -> bool:
     return words[0] == words[1] and numbers[0] > numbers[1]
 
 
-def _role(name: str) -> tuple[bool, int]:
+def role_of(name: str) -> tuple[bool, int]:
     words = set(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)))
     # A long name is a prompt's text, in which "before" means nothing.
     role = bool(words & _AFTER) - bool(words & _BEFORE) if len(words) <= 4 else 0
@@ -74,6 +75,8 @@ def _role(name: str) -> tuple[bool, int]:
 
 def one_variant_each(runs: Sequence[Run], wanted: Sequence[str], policy: Policy) -> list[Run]:
     """Narrow each file to one variant: the same for all, or one named for each."""
+    if policy.preference:  # whose rows were chosen as they were read
+        return list(runs)
     if len(wanted) not in (0, 1, len(runs)):
         finding = f"has {len(wanted)} values for {len(runs)} files"
         raise GateError("variant", finding, "give one, or one for each file")
@@ -99,6 +102,50 @@ def one_variant_each(runs: Sequence[Run], wanted: Sequence[str], policy: Policy)
             finding = f"holds only one variant, and {quoted(name)} does not name it"
             raise GateError(run.source, finding, "leave variant out, or give one for each file")
     return narrowed
+
+
+def every_variant(runs: Sequence[Run], policy: Policy) -> list[Run]:
+    """Return each file's variants: those that the policy names, or else all."""
+    found = []
+    for run in runs:
+        fields = variant_fields(run, policy) or _usual(run, policy) * (len(runs) == 1)
+        if policy.preference or not fields or (len(runs) > 1 and fields == ["run"]):
+            found.append(run)
+        else:
+            wanted = policy.variant or _names(run, fields[0])
+            found += [_one(run, fields[0], name, policy) for name in wanted]
+    return found
+
+
+def names_apart(runs: Sequence[Run], by_model: bool = False) -> list[str]:
+    """Name runs by their variants, or else by their models or files, in what tells them apart."""
+    labels = [as_text(run.fields.get("variant", [""])[0]) * bool(run.variants) for run in runs]
+    models = [run.provenance.model or "" for run in runs]
+    for names in (labels, *[models] * by_model):
+        if all(names) and len(set(names)) == len(runs):
+            return _shortened(names)
+    sources = [run.source for run in runs]
+    return _shortened(sources) if by_model else sources
+
+
+def _shortened(names: list[str]) -> list[str]:
+    """Reports cut a name at 40 characters, so show where long ones first differ."""
+    lines = [" ".join(name.split()) for name in names]
+    if len({line[:_SHOWN] for line in lines}) == len(set(lines)):
+        return names
+    shortened = []
+    for line in lines:
+        alike = [other for other in lines if other[:_SHOWN] == line[:_SHOWN] and other != line]
+        shared = max((_shared_length(line, other) for other in alike), default=0)
+        start = max(line.rfind(" ", 0, shared) + 1, line.rfind("/", 0, shared) + 1, shared - 10)
+        head = line[:12] * (len(alike) + 1 < len(lines))  # what tells it from the rest, if any
+        shortened.append(f"{head}…{line[start:]}" if alike else line)
+    return shortened
+
+
+def _shared_length(first: str, second: str) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def _names(run: Run, field: str) -> list[str]:

@@ -80,7 +80,7 @@ def judge_suite(
                 breaches.append(breach)
         check = build_check(pairs, measured, decision, verdict, notes, policy, most_listed)
         if verdict == "pass":
-            check = replace(check, notes=(*notes, *caveats(pairs, check, policy)))
+            check = replace(check, notes=(*check.notes, *caveats(pairs, check, policy)))
         checks.append(check)
     result = replace(
         _UNDECIDED,
@@ -98,7 +98,7 @@ def _refuse_idle_settings(asked: Sequence[Pairs], policy: Policy, judge: Judge |
     if judge and not any(pairs.question.judged for pairs in asked):
         finding = "the correction for judge error needs a pass/fail metric"
         raise GateError("judge-counts", finding, "choose one with metric, or leave it out")
-    can_break = any(can_collapse(pairs, policy) and not pairs.unpaired for pairs in asked)
+    can_break = any(can_collapse(pairs) and not pairs.unpaired for pairs in asked)
     if policy.max_broken is not None and not can_break:
         fix = "leave it out, or check the paired mean of a score"
         raise GateError("max-broken", "no check has cases that could break", fix)
@@ -157,7 +157,7 @@ def _findings(evidence: _Evidence, policy: Policy) -> tuple[Verdict, list[Findin
             at_worst += collapse_findings(pairs, pairs.guarded, policy, guard.alpha)
         if settle([guard.verdict] * pairs.is_guarded, at_worst) != "pass":
             shown.append(lost_note(pairs, policy))
-    return by_interval, [*sample_doubts(pairs, decision, policy), *shown]
+    return by_interval, [*sample_doubts(pairs, estimator, decision, policy), *shown]
 
 
 def _is_large_drop(finding: Finding) -> bool:

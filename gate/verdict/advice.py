@@ -35,9 +35,9 @@ def cases_to_settle(pairs: Pairs, measured: Measured, decision: Decision) -> int
     have, gap = len(sample.candidate.cases), gain - decision.delta
     if measured.factors:
         return None
-    if measured.is_paired_mean:
+    if measured.is_paired_mean and not pairs.question.weight:
         threshold = decision.delta * (measured.judge.skill if measured.judge else 1)
-        groups, score_range = sample.candidate.groups, pairs.scale.span
+        groups, score_range = sample.candidate.groups, pairs.scale.reach or pairs.scale.span
         needed = cases_to_show(sample.gains, groups, threshold, decision.alpha, score_range)
     else:  # all that is known is that a margin shrinks with the square root of the size
         stretch = 1 + normal_quantile(POWER) / critical_z(decision.alpha)

@@ -24,22 +24,19 @@ _CONFIRMED = 0.001  # below this p, more cases would add nothing
 def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
     """Return the slices, worst first."""
     scale, parts, results = pairs.scale, pairs.parts_of(pairs.sample), []
-    gains = [
-        default_estimate(part.gains, part.candidate.groups, scale, part.symmetric)
-        for part in parts.values()
-    ]
+    gains = [default_estimate(part, scale) for part in parts.values()]
     adjusted = holm_adjusted([gain.p_value for gain in gains])
     for (name, part), gain, adjusted_p in zip(parts.items(), gains, adjusted, strict=True):
-        before, groups = float(part.baseline.scores.mean()), part.candidate.groups
+        before, groups = part.baseline.mean, part.candidate.groups
         slower_machine = critical_z(alpha) * pairs.question.machine_spread * before
         looks_worse = gain.value < -slower_machine and gain.p_value < alpha
-        unconfirmed = looks_worse and gain.p_value >= _CONFIRMED
+        unconfirmed = looks_worse and gain.p_value >= _CONFIRMED and not pairs.question.weight
         results.append(
             Slice(
                 name,
                 len(part.gains),
                 before,
-                float(part.candidate.scores.mean()),
+                part.candidate.mean,
                 scale.sign * gain.value,
                 turned(gain.within(*scale.possible_gains).limits(alpha), scale.sign),
                 gain.p_value,
@@ -62,7 +59,7 @@ def flaky_cases(pairs: Pairs, outcomes: dict[Outcome, Mask]) -> Mask:
     """Return the moved cases that both passed and failed on one side, unless rechecks know more."""
     sample = pairs.sample
     flaky, moved = np.zeros(len(sample.gains), bool), np.flatnonzero(sample.gains)
-    if pairs.scale.pass_fail and not pairs.unpaired:
+    if pairs.scale.pass_fail and not (pairs.unpaired or pairs.candidate.reducer):
         before, after = sample.baseline.scores[moved], sample.candidate.scores[moved]
         flaky[moved] = (before * (1 - before) > 0) | (after * (1 - after) > 0)
         flaky[moved] |= pairs.variance_on_main > 0

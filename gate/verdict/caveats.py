@@ -15,6 +15,7 @@ from gate.verdict.rules import names_of
 
 _NOTABLE_DROP = 0.05
 _MANY, _FEWEST = 0.05, 2  # a share of the cases, and a number
+_SHARES = ("labels", "preference")  # figures that run from 0 to 1, though they cannot collapse
 _NONE = np.zeros(0, bool)
 _LOOK = "Look at the cases that got worse."
 
@@ -25,7 +26,7 @@ def caveats(pairs: Pairs, check: Check, policy: Policy) -> Iterator[Note]:
 
 
 def _about_losses(pairs: Pairs, check: Check, policy: Policy) -> Iterator[tuple[str, str, str]]:
-    sample, scale, graded = pairs.sample, pairs.scale, collapse.can_collapse(pairs, policy)
+    sample, scale, graded = pairs.sample, pairs.scale, collapse.can_collapse(pairs)
     if graded and not pairs.unpaired:
         names, text = collapse.broken_for_good(pairs, sample, policy)
         verb = "set" if policy.max_broken is None else "lower"
@@ -50,11 +51,11 @@ def _about_losses(pairs: Pairs, check: Check, policy: Policy) -> Iterator[tuple[
     if any(note.level == "caveat" and note.code != "added-failing" for note in check.notes):
         return  # a collapse that only warns has said more
     fall_by = 1e-9 - scale.sign * (check.corrected or check).difference / scale.span
-    if graded and fall_by >= _NOTABLE_DROP:
+    if (graded or pairs.question.figure.kind in _SHARES) and fall_by >= _NOTABLE_DROP:
         why = "this run cannot tell from chance" if check.delta is None else "`delta` tolerates"
         yield "score-fell", f"{collapse.moved(pairs, fall_by)}, which {why}.", _LOOK
     elif policy.factor and check.delta is None:
-        gain = default_estimate(sample.gains, sample.candidate.groups, scale, sample.symmetric)
+        gain = default_estimate(sample, scale)
         if gain.limits(policy.alpha)[1] < 0:
             text = f"{collapse.title_of(pairs)} is worse under these levels of `factor`"
             yield "score-fell", f"{text}, though it need not be under others.", _LOOK

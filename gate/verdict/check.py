@@ -3,17 +3,28 @@
 import math
 
 import numpy as np
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from gate.estimators import Measured
-from gate.model.result import Check, Clustering, JudgeCorrection, Mean, Note, Reading, Verdict
+from gate.model.result import (
+    Check,
+    Clustering,
+    JudgeCorrection,
+    Mean,
+    Note,
+    Reading,
+    Verdict,
+    Weighting,
+)
+from gate.settings.figure import MEAN, WIN_RATE
 from gate.settings.policy import Policy
 from gate.stats.clusters import Clusters
 from gate.stats.distributions import critical_z, sign_test_p
 from gate.stats.normal import count_moves, discordant_error, unpaired_error
 from gate.stats.single import RunMean
 from gate.stats.values import Estimate, turned
-from gate.suite.pairs import Pairs
+from gate.suite.pairs import Pairs, Side
+from gate.suite.questions import Question
 from gate.verdict.advice import cases_to_settle
 from gate.verdict.breakdown import changed_cases, flaky_cases, slice_results, unpaired_cases
 from gate.verdict.decision import Decision
@@ -39,7 +50,13 @@ def build_check(
     fixed, broken = count_moves(sample.gains)
     outcomes = outcomes_of(pairs)
     flaky = flaky_cases(pairs, outcomes)
-    textbook = measured.is_paired_mean and pairs.single_pass_fail
+    textbook = measured.is_paired_mean and pairs.single_pass_fail and question.is_plain_mean
+    preference = None
+    if question.figure is WIN_RATE:
+        from gate.verdict.positions import position_notes, preference_of
+
+        preference = preference_of(pairs)
+        notes = [*notes, *position_notes(preference)]
     rates = measured.baseline.value, measured.candidate.value
     limits = decision.limits
     if measured.judge:
@@ -59,9 +76,9 @@ def build_check(
         delta=decision.delta,
         floor=question.floor,
         lower_is_better=scale.lower_is_better,
-        pass_fail=scale.pass_fail and not policy.statistic,
+        pass_fail=question.is_rate,
         paired=not pairs.unpaired,
-        statistic=getattr(policy.statistic, "__name__", "statistic") if policy.statistic else None,
+        statistic=None if question.figure is MEAN else question.figure.name,
         n=size,
         baseline=mean_of(measured.baseline, policy.alpha),
         candidate=mean_of(measured.candidate, policy.alpha),
@@ -95,7 +112,18 @@ def build_check(
             reasons=metric.reasons,
         ),
         outcomes={kind: int(cases.sum()) for kind, cases in outcomes.items()} or UNSET,
+        positive=question.positive or UNSET,
+        weights=weighting_of(question, sample.candidate),
+        preference=preference or UNSET,
     )
+
+
+def weighting_of(question: Question, side: Side) -> Weighting | UnsetType:
+    if not question.weight or side.weights is None:
+        return UNSET
+    from gate.stats.weights import effective_cases
+
+    return Weighting(question.weight, effective_cases(side.weights))
 
 
 def mean_of(run: RunMean | Estimate, alpha: float) -> Mean:

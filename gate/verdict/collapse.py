@@ -40,9 +40,9 @@ class Scope(NamedTuple):
     z: float
 
 
-def can_collapse(pairs: Pairs, policy: Policy) -> bool:
-    """An amount has no range to fall through, and a statistic is not about the cases' mean."""
-    return pairs.scale.kind != "amount" and not policy.statistic
+def can_collapse(pairs: Pairs) -> bool:
+    """An amount has no range to fall through, and some figures are no mean of scores."""
+    return pairs.scale.kind != "amount" and pairs.question.figure.kind in ("mean", "reducer")
 
 
 def scopes(pairs: Pairs, share_of_alpha: float) -> Iterator[Scope]:
@@ -64,9 +64,11 @@ def scopes(pairs: Pairs, share_of_alpha: float) -> Iterator[Scope]:
 
 
 def fall_of(pairs: Pairs, sample: Sample) -> float:
-    """Return how much worse a sample's mean got."""
-    change = float(sample.baseline.scores.mean() - sample.candidate.scores.mean())
-    return pairs.scale.sign * change / pairs.scale.span + _ROUNDING
+    """Return how much worse a sample's mean got: the lesser loss, with weights and without."""
+    changes = [float(sample.baseline.scores.mean() - sample.candidate.scores.mean())]
+    if sample.candidate.weights is not None:
+        changes.append(sample.baseline.mean - sample.candidate.mean)
+    return min(pairs.scale.sign * change for change in changes) / pairs.scale.span + _ROUNDING
 
 
 def has_collapsed(pairs: Pairs, sample: Sample | None, scope: Scope) -> bool:
@@ -117,7 +119,7 @@ def collapse_findings(
     pairs: Pairs, sample: Sample, policy: Policy, alpha: float
 ) -> Iterator[Finding]:
     """Take the check's `alpha`: these rules get the same share of their error rates."""
-    if not can_collapse(pairs, policy):
+    if not can_collapse(pairs):
         return
     share_of_alpha = alpha / policy.alpha
     found = list(_collapses(pairs, sample, policy, share_of_alpha))
@@ -215,5 +217,7 @@ def title_of(pairs: Pairs) -> str:
 def moved(pairs: Pairs, fall: float) -> str:
     """Say that a check got worse by a share of its span."""
     unit = " points" if pairs.scale.is_share else "% of its range"
+    if pairs.cases.runs[0].is_even:
+        return f"{title_of(pairs)} is {fall * 100:.0f} points under an even split"
     verb = "rose" if pairs.scale.lower_is_better else "fell"
     return f"{title_of(pairs)} {verb} {fall * 100:.0f}{unit}"

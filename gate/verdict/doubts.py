@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
-from gate.estimators import Measured
+from gate.estimators import Estimator, Measured
 from gate.estimators.means import default_estimate
 from gate.model import Ints
 from gate.model.result import Note
@@ -53,7 +54,9 @@ def lost_note(
     return Note("lost-cases", "doubt", text, " ".join(fixes))
 
 
-def sample_doubts(pairs: Pairs, decision: Decision, policy: Policy) -> Iterator[Note]:
+def sample_doubts(
+    pairs: Pairs, estimator: Estimator, decision: Decision, policy: Policy
+) -> Iterator[Note]:
     sample = pairs.sample
     if pairs.scale.worst is None and pairs.missing != "ignore":
         lost = [_share_lost(pairs, side) for side in (0, pairs.side)]
@@ -89,8 +92,13 @@ def sample_doubts(pairs: Pairs, decision: Decision, policy: Policy) -> Iterator[
     fewest = math.floor(math.log2(2 / alpha) if exact else critical_z(alpha) ** 2) + 1
     if fewest == 4 and (pairs.suite.clusters is not None or pairs.baseline.share_at_ends < 1):
         fewest = FEWEST_BY_SIGNS
-    if units < fewest:
-        noun = "case" if pairs.suite.clusters is None else "cluster"
+    noun = "case" if pairs.suite.clusters is None else "cluster"
+    if short := estimator.shortfall(sample, alpha, decision.delta is not None):
+        worth = ", going by their weights" * bool(pairs.question.weight and not short.which)
+        text = f"{quoted(pairs.question.name)} rests on {counted(short.units, noun)}{short.which}"
+        fix = f"It needs at least {short.fewest:,}."
+        yield Note("too-few", "doubt", f"{text}{worth}, which is too few to judge it.", fix)
+    elif units < fewest:
         text = f"With {counted(units, noun)}, this check could never fail."
         yield Note("too-few", "doubt", text, f"Use at least {counted(fewest, noun)}.")
 
@@ -119,7 +127,8 @@ def _clusters_note(
     fix = f"Write it on both sides and add {quoted(f'cluster: {field}')}, or add `cluster: none`."
     cleared = decision.delta is None
     if decision.delta is not None and measured.is_paired_mean:
-        gain = default_estimate(sample.gains, groups[sample.candidate.cases], pairs.scale, False)
+        grouped = replace(sample.candidate, groups=groups[sample.candidate.cases])
+        gain = default_estimate(replace(sample, candidate=grouped), pairs.scale)
         cleared = gain.limits(decision.alpha)[0] > decision.delta
     if cleared or decision.verdict != "pass":
         return Note("cluster-ignored", "warning", text, fix)
@@ -150,9 +159,7 @@ def check_notes(pairs: Pairs, measured: Measured, decision: Decision) -> Iterato
     groups, moved = sample.candidate.groups, sample.gains != 0
     units = int(np.count_nonzero(moved if groups is None else np.bincount(groups, moved)))
     if units < _FEW_MOVED:
-        limits = default_estimate(sample.gains, groups, pairs.scale, sample.symmetric).limits(
-            decision.alpha
-        )
+        limits = default_estimate(sample, pairs.scale).limits(decision.alpha)
         verdict = verdict_of(limits, decision.delta)
         low, high = turned(limits, pairs.scale.sign)
         factor, unit = (100, " points") if pairs.scale.pass_fail else (1, "")

@@ -76,7 +76,7 @@ def test_paths_are_relative_to_the_policy_file():
         ("- delta", "not a list of settings"),
         ("a: &a [*a]", "nested too deeply"),
         ("metric: a\nchecks: [{metric: b}]", "both set"),
-        ("statistic: median", "a Python function"),
+        ("statistic: pass@k", "with a number for K"),
     ],
 )
 def test_a_bad_policy_is_explained(text, message):

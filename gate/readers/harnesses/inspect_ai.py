@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, field
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from gate.errors import GateError
 from gate.model.cells import as_score, fingerprint
@@ -125,7 +125,7 @@ def read(source: Source) -> Run:
     provenance = Provenance(
         source.name, "Inspect", spec.model, _judge(spec), (spec.dataset.name or spec.task) + version
     )
-    notes = _reducer_notes(spec.config)
+    notes = []
     if labels:
         notes.append(Note("metric-left-out", "info", f"Left out, as no score: {listed(labels)}."))
     if rows and all(row.error for row in rows):
@@ -140,6 +140,8 @@ def read(source: Source) -> Run:
         unfinished=_unfinished(header, len(samples)),
         notes=notes,
     )
+    reducers = spec.config.epochs_reducer if (spec.config.epochs or 1) > 1 else None
+    run = replace(run, reducers={spec.task: tuple(reducers or ["mean"])})
     try:
         started = datetime.fromisoformat(spec.created).timestamp()
     except ValueError:
@@ -329,12 +331,3 @@ def _unfinished(header: _Header, logged: int) -> str | None:
         return f"its status is {quoted(header.status)}"
     planned = len(header.eval.dataset.sample_ids or ()) * (header.eval.config.epochs or 1)
     return f"it logged {logged:,} of {planned:,} samples" if logged < planned else None
-
-
-def _reducer_notes(config: _Config) -> list[Note]:
-    if (config.epochs or 1) == 1 or "mean" in (config.epochs_reducer or ["mean"]):
-        return []
-    text = (
-        f"Epochs are averaged here; Inspect's own score uses {listed(config.epochs_reducer or ())}."
-    )
-    return [Note("epochs-averaged", "info", text)]

@@ -59,6 +59,7 @@ class _Header(Struct, omit_defaults=True, rename={"version": "paired-gate-snapsh
     variants: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     masked: tuple[str, ...] = ()
+    reducers: dict[str, tuple[str, ...]] = {}
     runs: tuple[Origin, ...] = ()
     levels: dict[str, tuple[Level | None, ...]] = {}
 
@@ -88,10 +89,12 @@ def read(source: Source) -> Run:
         lower_is_better=header.lower_is_better,
         sparse=frozenset(header.sparse),
         unfinished=header.unfinished or cut_short,
-        notes=header.notes,
+        # The first release noted that it averaged where a harness did not.
+        notes=tuple(note for note in header.notes if note.code != "epochs-averaged"),
         variants=header.variants,
         left_out=frozenset(header.left_out),
         masked=frozenset(header.masked),
+        reducers=header.reducers,
         history=history,
     )
 
@@ -168,6 +171,7 @@ def write(
         rows=run.size,
         variants=tuple(_mask_cell("variant", each, secrets) for each in run.variants),
         masked=tuple(sorted(masked)),
+        reducers=dict(run.reducers),
         left_out=tuple(sorted(left_out | ({*run.fields, *run.scores} - {*columns, *keys}))),
         runs=history.origins,
         levels={name: tuple(map(_short, each.levels)) for name, each in history.tracks.items()},

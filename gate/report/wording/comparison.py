@@ -109,7 +109,8 @@ def _suspicions(checks: Sequence[Check]) -> Iterator[str]:
 
 def _label(check: Check, alone: bool) -> str:
     if alone and check.pass_fail and not check.slice and check.name in ("score", "pass"):
-        return "True pass rate" if check.corrected else "Pass rate"
+        kind = "true " * bool(check.corrected) + "weighted " * bool(check.weights)
+        return f"{kind}pass rate".capitalize()
     return check_title(check)
 
 
@@ -117,6 +118,10 @@ def _check_table(checks: Sequence[Check], stopped: bool) -> Table:
     alone = len(checks) == 1
     levels = {check.confidence for check in checks}
     interval = f"{write.confidence(min(levels))} interval" if len(levels) == 1 else "interval"
+    if alone and (counts := checks[0].preference):
+        rate = write.mean_with_interval(True, checks[0].candidate.mean, checks[0].candidate.ci)
+        cells = [rate, *(f"{count:,}" for count in (counts.wins, counts.ties, counts.losses))]
+        return Table([f"Win rate ({interval})", "Candidate won", "Tied", "Baseline won"], [cells])
     rows = []
     for check in checks:
         read, change = check.corrected or check, change_of(check)

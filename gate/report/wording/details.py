@@ -24,7 +24,7 @@ def check_details(check: Check, named: bool, room: Room) -> list[Block]:
     prefix = f"{check_title(check)}: " if named else ""
     featured = (check.verdict != "pass" or bool(check.caveats)) and not named
     return [
-        _run_plot(check, prefix),
+        *[_run_plot(check, prefix)] * (not check.preference),
         *_slices(check, prefix, room),
         *_changed(check, prefix, room, featured),
     ]
@@ -83,10 +83,16 @@ def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Bloc
     total = check.broken + check.fixed
     if not total:
         return []
-    words = ("broken", "fixed") if check.pass_fail else ("worse", "better")
+    # Under an F1 the cases pass or fail, and under a pass@k they are more than one run's result.
+    reading = check.reading
+    plain = (
+        reading.kind == "pass/fail" and reading.reducer == "mean" if reading else check.pass_fail
+    )
+    words = ("broken", "fixed") if plain else ("worse", "better")
+    words = ("for the baseline", "for the candidate") if check.preference else words
     title = f"{prefix}{check.broken:,} {words[0]}, {check.fixed:,} {words[1]}"
     outcomes = {
-        "broke for good": f"{'broke' if check.pass_fail else 'worse'} for good",
+        "broke for good": f"{'broke' if plain else 'worse'} for good",
         "fixed for good": f"{words[1]} for good",
         "flaky": "flaky",
     }
@@ -95,11 +101,13 @@ def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Bloc
         title += f": {', '.join(found)}" * bool(found)
     elif check.flaky:
         title += f" ({check.flaky:,} of them flaky)"
-    repeats, kind = max(check.runs_per_case) > 1, (check.pass_fail, check.lower_is_better)
+    repeats, kind = max(check.runs_per_case) > 1, (plain, check.lower_is_better)
 
     def change(case: ChangedCase) -> str:
         word = outcomes.get(case.outcome or "", words[case.change == "fixed"])
-        if not check.pass_fail:
+        if check.preference:
+            return word + f", win rate {case.candidate:.0%}" * (case.candidate not in (0, 1))
+        if not plain:
             return f"{word}, {case.baseline:.4g} → {case.candidate:.4g}"
         if case.outcome:
             return word

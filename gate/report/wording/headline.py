@@ -68,7 +68,8 @@ def change_of(check: Check) -> Change:
 
 def check_title(check: Check) -> str:
     name = quoted(check.name, 40)
-    name = f"{quoted(check.statistic)} of {name}" if check.statistic else name
+    if check.statistic and check.name == check.metric and not check.preference:
+        name = f"{quoted(check.statistic)} of {name}"
     return f"{name} in {quoted(check.variant, 40)}" if check.variant else name
 
 
@@ -174,14 +175,18 @@ def _for_check(check: Check, named: bool) -> Headline:
     change = change_of(check)
     numbers, (low, high), delta = change.numbers, change.gain, check.delta
     moved = numbers.amount(change.value, signed=True)
-    if named or not check.pass_fail:
+    span, noun = numbers.span(change.limits) + " points" * check.pass_fail, "change"
+    if check.preference:
+        moved = f"the candidate wins {numbers.level(check.candidate.mean)}"
+        moved += f" on {check_title(check)}" * named
+        span, noun = " to ".join(numbers.level(0.5 + limit) for limit in change.limits), "win rate"
+    elif named or not check.pass_fail or check.statistic:
         moved = f"{check_title(check)} {moved}"
-    span = numbers.span(change.limits) + " points" * check.pass_fail
-    truth, requires = f"The true change is likely {span}", f"This check requires {_required(check)}"
+    truth, requires = f"The true {noun} is likely {span}", f"This check requires {_required(check)}"
     look = "Look at the cases below that got worse." if check.broken else "Find what made it worse."
 
     if check.verdict == "inconclusive":
-        why = f"The true change could be anywhere from {span}. {requires}."
+        why = f"The true {noun} could be anywhere from {span}. {requires}."
         return Headline(f"Not proven: {moved}", why, _how_to_settle(check, change))
     if check.verdict == "fail" and delta and delta < 0:
         return Headline(f"Regression: {moved}", f"{truth}. {requires}.", look)
@@ -198,6 +203,9 @@ def _for_check(check: Check, named: bool) -> Headline:
         )
     loss = "rise" if check.lower_is_better else "drop"
     why = f"That is within the noise. A {loss} of up to {numbers.amount(-low)} cannot be ruled out."
+    if check.preference:
+        why = f"That is within the noise of an even split. {truth}."
+        return Headline(f"No regression shown: {moved}", why, "Nothing to do.")
     timed = any(note.code == "machine-spread" for note in check.notes)
     action = f"Nothing to do, unless a {loss} that size matters: then "
     action += "set a `delta`." if timed else "add cases."
@@ -205,6 +213,8 @@ def _for_check(check: Check, named: bool) -> Headline:
 
 
 def _required(check: Check) -> str:
+    if check.preference:
+        return f"a proven win rate over {50 + 100 * (check.delta or 0):g}%"
     if not check.delta:
         return "a proven improvement"
     size = exact_amount(check.pass_fail, check.delta)

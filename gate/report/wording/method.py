@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import UNSET
 
-from gate.model.result import Check, Clustering, Note, Provenance, Rechecks, Result
+from gate.model.result import Check, Clustering, Note, Provenance, Rechecks, Result, Weighting
 from gate.report.document import Block, Facts, Text
 from gate.report.wording import numbers as write
 from gate.report.wording.headline import check_title
@@ -76,12 +76,21 @@ def cluster_text(clusters: Clustering) -> str:
     )
 
 
+def weights_text(weights: Weighting) -> str:
+    return (
+        f"Weighted by {quoted(weights.field)}, the cases are worth {weights.effective_cases:,.0f} "
+        "equal ones."
+    )
+
+
 def runs_text(runs: float) -> str:
     return "1 run" if runs == 1 else f"{runs:.3g} runs"
 
 
 def _check_facts(check: Check, brief: bool) -> Iterator[str]:
     yield _cases_text(check)
+    if check.weights:
+        yield weights_text(check.weights)
     if brief:
         return
     for reason in ("errored", "removed", "changed", "skipped"):
@@ -91,7 +100,11 @@ def _check_facts(check: Check, brief: bool) -> Iterator[str]:
             yield f"{reason.capitalize()}: {listed(names)}{rest}."
     if check.clusters:
         yield cluster_text(check.clusters)
-    if (reading := check.reading) is not UNSET and reading.kind == "graded":
+    if (
+        (reading := check.reading) is not UNSET
+        and reading.kind == "graded"
+        and not check.preference
+    ):
         low, high = ("no known limit" if end is None else f"{end:g}" for end in reading.range)
         yield f"Range: {low} to {high}, since {reading.reasons.get('range')}."
     yield (

@@ -3,7 +3,13 @@
 from gate.model.sizing import MetricNoise, Noise, Score, Summary
 from gate.report.document import Block, Document, Facts, Fold, Room, Table, left_out
 from gate.report.wording import numbers as write
-from gate.report.wording.method import cluster_text, note_blocks, provenance_text, runs_text
+from gate.report.wording.method import (
+    cluster_text,
+    note_blocks,
+    provenance_text,
+    runs_text,
+    weights_text,
+)
 from gate.report.wording.numbers import percent
 from gate.text import counted, quoted
 
@@ -24,7 +30,8 @@ def summary_document(summary: Summary, room: Room) -> Document:
         ]
         for score in summary.scores
     ]
-    interval = f"Mean ({write.confidence(summary.confidence)} interval)"
+    noun = "Score" if any(score.statistic for score in summary.scores) else "Mean"
+    interval = f"{noun} ({write.confidence(summary.confidence)} interval)"
     blocks.append(Table(["Metric", "Cases", interval, "Standard error"], rows))
     facts = []
     for score in summary.scores[: room.checks]:
@@ -47,6 +54,7 @@ def summary_document(summary: Summary, room: Room) -> Document:
             f"{name}: {runs_text(score.runs_per_case)} for each case; {score.lost or 'none'} lost."
         )
         facts += [f"{name}: {cluster_text(score.clusters)}"] if score.clusters else []
+        facts += [f"{name}: {weights_text(score.weights)}"] if score.weights else []
         if true := score.corrected:
             facts.append(
                 f"{name}: {write.mean_with_interval(True, true.mean, true.ci)} once "

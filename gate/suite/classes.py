@@ -1,0 +1,90 @@
+"""A classifier's labels: what each run expected, and what it said."""
+
+import math
+
+from msgspec.structs import replace
+
+from gate.errors import GateError, unknown_name
+from gate.model import Column
+from gate.model.cells import as_text, as_texts, fingerprint
+from gate.model.run import Run
+from gate.model.vocabulary import among
+from gate.suite.groups import as_typed
+from gate.text import listed
+
+MATCH = "output=expected"  # the metric under precision, recall and F1: whether the label was right
+PREDICTED = "harness.predicted"
+_NO_LABEL = "(no label)"
+_EXPECTED = ("expected", "label", "gold", "gold_label", "true_label", "y_true", "ground_truth")
+_OUTPUTS = ("output", "prediction", "predicted", "predicted_label", "pred", "y_pred")
+
+
+def _as_labels(column: Column) -> list[str]:
+    """Return what is equal for `Spam`, `spam` and `["spam"]`, and for `true`, `1` and `1.0`."""
+    texts = as_texts([c[0] if isinstance(c, list) and len(c) == 1 else c for c in column])
+    known = {text: _as_label(text) for text in set(texts)}
+    return [known[text] for text in texts]
+
+
+def _as_label(text: str) -> str:
+    inner = text[2:-2] if text.startswith('["') and text.count('"') == 2 else text
+    return as_typed(fingerprint(inner).removesuffix(".0"))
+
+
+def with_matches(run: Run) -> Run:
+    """Add the labels that a run said, and a score for whether each was right, if it has both."""
+    expected, said = (among(run.fields, names)[:1] for names in (_EXPECTED, _OUTPUTS))
+    said = said or [PREDICTED] * (PREDICTED in run.fields)
+    if not (expected and said):
+        return run
+    right, predicted = (_as_labels(run.fields[name]) for name in (*expected, *said))
+    matches = [
+        None if not label else float(label == answer) if answer else math.nan
+        for label, answer in zip(right, predicted, strict=True)
+    ]
+    return replace(
+        run,
+        fields={**run.fields, "expected": run.fields[expected[0]], PREDICTED: predicted},
+        scores={**run.scores, MATCH: matches},
+        sparse=run.sparse | {MATCH},
+        lower_is_better={**run.lower_is_better, MATCH: False},
+    )
+
+
+def without_free_text(run: Run) -> Run:
+    """Return a run for a snapshot, which says of an answer that is no label only that much."""
+    if PREDICTED not in (run := with_matches(run)).fields:
+        return run
+    labels = set(expected_labels(run))
+    kept = [each if each in labels else each and _NO_LABEL for each in run.fields[PREDICTED]]
+    scores = {name: column for name, column in run.scores.items() if name != MATCH}
+    return replace(run, fields={**run.fields, PREDICTED: [e or None for e in kept]}, scores=scores)
+
+
+def expected_labels(run: Run) -> list[str]:
+    return _as_labels(run.fields["expected"])
+
+
+def refuse_without_labels(run: Run, figure: str, is_first: bool) -> None:
+    if MATCH not in run.scores:
+        if among(run.left_out, _OUTPUTS):
+            raise run.lacking(f"the outputs that {figure} needs")
+        fix = f"give each row both; it has {listed(run.fields)}"
+        raise GateError(run.source, f"{figure} needs the fields `expected` and `output`", fix)
+    said = list(filter(None, run.fields[PREDICTED])) if is_first else []
+    # Two runs of free text would both score 0, and pass.
+    if 2 * sum(map(set(expected_labels(run)).__contains__, said)) < len(said):
+        finding = f"most outputs are none of the expected labels, so {figure} would mean nothing"
+        raise GateError(run.source, finding, "write the predicted label alone as `output`")
+
+
+def positive_label(typed: str | None, run: Run, figure: str) -> str:
+    labels = sorted(set(expected_labels(run)) - {""})
+    if typed is None and labels == ["0", "1"]:
+        return "1"
+    if typed is None:
+        fix = f"set `positive` to one of {listed(labels)}, or use macro-f1"
+        raise GateError("statistic", f"{figure} needs the label that counts as positive", fix)
+    if (label := _as_label(as_text(typed))) not in labels:
+        raise unknown_name("positive", "expected label", typed, labels)
+    return label
