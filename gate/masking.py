@@ -10,7 +10,8 @@ from msgspec import Struct
 
 MASK = "***"
 SHORTEST_SECRET = 8  # a shorter value is too likely to be a word of the report's own
-_SURE = {"secret", "secrets", "token", "password", "passwd", "passphrase", "apikey"}
+_SURE = ("secret", "secrets", "token", "password", "passwd", "passphrase", "apikey")  # as endings
+_SURE_PHRASES = re.compile(r"api_?key$|_pwd$|connection_?string|webhook(_url)?$", re.IGNORECASE)
 _LIKELY = {"key", "keys", "auth", "authorization", "credential", "credentials", "pat", "pass"}
 _ABOUT = {"file", "path", "dir", "sock", "url", "name", "type", "limit", "count"}
 
@@ -20,12 +21,17 @@ def _key(least: int, characters: str = r"\w-") -> str:
     return rf"(?=[\w-]{{0,80}}[0-9A-Z])(?:[{characters}]{{{least},}}|[{characters}]{{6,}}(?=…))"
 
 
+def _apart(start: str) -> str:
+    """A start that is no part of a word. It may follow a colour code, a `\\n` or a `%3D`."""
+    return rf"(?:(?<![A-Za-z0-9]{start})|(?<=\dm{start})|(?<=\\[nrt]{start})|(?<=%\w\w{start}))"
+
+
 # Each shape is looked for only in text that holds its first characters, which is many times
 # quicker than one pattern for all. What follows them is masked.
 _SHAPES = {
-    "sk-": r"(?<![A-Za-z0-9]sk-)" + _key(20),  # OpenAI, Anthropic and others
+    "sk-": _apart("sk-") + _key(20),  # OpenAI, Anthropic and others
     "k_live_": _key(16),
-    "gh": r"[pousr]_" + _key(20, r"\w."),
+    "gh": r"[pousr]_" + _key(20, "A-Za-z0-9"),
     "github_pat_": _key(20),
     "glpat-": _key(20),
     "hf_": _key(30, "A-Za-z0-9"),
@@ -38,8 +44,9 @@ _SHAPES = {
     "AIza": _key(35),
     "AKIA": _key(16, "A-Z0-9"),
     "ASIA": _key(16, "A-Z0-9"),
-    "eyJ": r"[\w-]{8,}(?:\.eyJ[\w.-]+|(?=…))",  # a JSON Web Token
-    "Bearer ": _key(20, r"\w.~+/=-"),
+    "eyJ": _apart("eyJ") + r"[\w-]{8,}(?:\.eyJ[\w.-]+|(?=…))",  # a JSON Web Token
+    **dict.fromkeys(("Bearer ", "bearer "), _key(20, r"\w.~+/=-")),
+    "Basic ": r"(?=\w*[0-9+/=])(?=\w*[a-z])[A-Za-z0-9+/]{16,}=*",
     "PRIVATE KEY-----": r"(?:\\[rn]|[\s+/=A-Za-z0-9]){40,}",
 }
 # Here the secret comes after what the first group matches.
@@ -62,7 +69,7 @@ def _words(name: str) -> list[str]:
 
 @cache
 def names_a_secret(name: str) -> bool:
-    return not _SURE.isdisjoint(words := _words(name)) or words[-2:] == ["api", "key"]
+    return any(word.endswith(_SURE) for word in _words(name)) or bool(_SURE_PHRASES.search(name))
 
 
 def _may_be_secret(name: str, value: str) -> bool:
@@ -88,6 +95,11 @@ class Secrets:
         ]
         in_urls = re.findall(r"://[^\s/:@]*:([^\s/@]+)@", " ".join(environment.values()))
         return cls([*named, *in_urls])
+
+    def unlike_words(self) -> "Secrets":
+        """Leave out a dummy such as `postgres`, where masking it would rename a case or a tag."""
+        forms = (form for each in self._forms.values() for form in each)
+        return Secrets(form for form in forms if not re.fullmatch("[a-z]{,15}", form))
 
     def masked(self, text: str) -> str:
         for start, forms in self._forms.items():

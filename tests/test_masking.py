@@ -20,6 +20,8 @@ FORMATS = ("text", "markdown", "json", "html")
 SHAPES = [
     *(f"{start}{RANDOM}" for start in ("sk-", "sk-ant-api03-", "sk-proj-", "ghp_", "github_pat_")),
     *(f"{start}{RANDOM}" for start in ("hf_", "gsk_", "xoxb-", "AIza", "Bearer ", "api_key: ")),
+    *(f"{before}sk-proj-{RANDOM}" for before in ("\x1b[31m", "said\\n", "key%3D")),
+    *(f"{start} {RANDOM}" for start in ("bearer", "Basic")),
     f'{{"apiKey": "{RANDOM}"}}',
     f"postgres://app:{RANDOM}@db/main",
     f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{RANDOM}",
@@ -48,6 +50,8 @@ def test_well_known_shapes(key):
         "hf_hub_download_with_a_very_long_name_2",
         "https://example.com:8080/a@b",
         "api_key=os.environ['OPENAI_API_KEY']",
+        "test_weighs_evidence_before_answering_v2",
+        "Basic Internationalization",
         "Bearer of bad news",
         "accuracy gpt-4o ticket-10412 /run/secrets/1",
     ],
@@ -58,7 +62,9 @@ def test_ordinary_text_is_left_alone(text):
 
 
 @given(
-    st.sampled_from(["OPENAI_API_KEY", "DB_PASSWORD", "clientSecret", "AZURE_KEY_2"]),
+    st.sampled_from(
+        ["OPENAI_API_KEY", "DB_PASSWORD", "clientSecret", "AZURE_KEY_2", "PGPASSWORD", "MYSQL_PWD"]
+    ),
     st.sampled_from([RANDOM, f'{RANDOM[:12]}"\\`  {RANDOM}', f"{RANDOM}\n{RANDOM[::-1]}"]),
     st.sampled_from([0, 50, 70, 100, 130, 1_970, 1_990]),
 )
@@ -96,6 +102,21 @@ def test_an_input_that_differs_only_in_its_secret_has_still_changed():
     gate.snapshot(rows([1] * 9, input=lambda n: f"{n} sk-{RANDOM}"), "base.jsonl")
     edited = rows([1] * 9, input=lambda n: f"{n} sk-{RANDOM}{'x' * (n == 0)}")
     assert gate.compare("base.jsonl", edited).checks[0].cases.changed == 1
+
+
+@pytest.mark.parametrize("secret", ["password", RANDOM])
+@pytest.mark.parametrize("as_written", [list, ";".join])
+def test_a_lost_case_keeps_its_other_tags(monkeypatch, secret, as_written):
+    monkeypatch.setenv("POSTGRES_PASSWORD", secret)
+    before = rows([1] * 200, tags=lambda case: as_written([secret, "safety"] * (case == 0)))
+    gate.snapshot(before, "base.jsonl")
+    assert gate.compare("base.jsonl", before[1:], must_pass="tags=safety").verdict == "fail"
+
+
+def test_a_dummy_password_renames_no_case(monkeypatch, command):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    gate.snapshot(rows([1], id=lambda _: "postgres-2"), "base.jsonl")
+    assert command("next", "base.jsonl")[1] == "postgres-2\n"
 
 
 def test_a_harness_s_variable_that_is_named_like_a_key():

@@ -3,20 +3,22 @@
 It leaves the summary, the comment and the exit code to `finish`, which knows how the uploads went.
 """
 
+import os.path
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from gate.action import runner
-from gate.action.renewing import Sides, compare_merged, other_code, renewed, wants_storing
+from gate.action.renewing import Sides, compare_with_last, other_code, renewed, wants_storing
 from gate.baselines import Sources
 from gate.baselines.change import Change
 from gate.baselines.repository import stored_name
 from gate.baselines.storing import after_storing
-from gate.commands.compare import compare_runs, compare_sides, without_baseline
+from gate.commands.compare import compare_sides, compare_with_base, without_baseline
 from gate.commands.gating import gated
 from gate.commands.sides import named_sides
 from gate.commands.writing import write_file, write_reports
@@ -38,15 +40,15 @@ _UNRELAYED_PREFIX = "paired-gate-uncommented-"  # a report that the companion pa
 
 
 def judge(environment: Mapping[str, str]) -> int:
-    event = Event.read(environment)
-    if event and event.name == "workflow_run" and not environment.get("GATE_CANDIDATE"):
+    event, policy = Event.read(environment), runner.comment_policy(environment)
+    has_results = environment.get("GATE_CANDIDATE") or any(map(os.path.exists, policy.candidate))
+    if event and event.name == "workflow_run" and not has_results:
         return 0  # the companion compares nothing; `finish` relays the other run's reports
-    given, matrix = runner.given_inputs(environment), runner.matrix_of(environment)
-    policy = runner.comment_policy(environment)
-    is_named = policy.comment_id != Policy().comment_id or environment.get("GATE_COMMENT_ID")
-    if matrix and not is_named:  # or one model would be compared with another's baseline
-        given.append(Given("comment-id", matrix, "matrix"))
-        policy = replace(policy, comment_id=matrix)
+    given = runner.given_inputs(environment)
+    if (name := runner.name_in_matrix(environment, policy.comment_id)) != policy.comment_id:
+        given = [each for each in given if each.key != "comment-id"]
+        given.append(Given("comment-id", name, "matrix"))
+        policy = replace(policy, comment_id=name)
     sources = Sources(environment, policy, say=runner.log)
     change, snapshot = sources.repository.change, None
     try:
@@ -85,7 +87,7 @@ def _hand_over(
     try:
         if change and change.pull:
             when = policy.comment or "on-failure"
-            posting = Posting(name, when, change.pull, runner.matrix_of(environment))
+            posting = Posting(name, when, change.pull, environment.get("GATE_MATRIX", ""))
     except ApiError as error:
         notice = None if policy.comment == "never" else explain(error)
     report = (_UNRELAYED_PREFIX if policy.comment == "never" else REPORT_PREFIX) + name
@@ -114,22 +116,20 @@ def _compare(
     """Return the result, and the snapshot to store if this run sets a baseline."""
     if not policy.candidate:
         raise GateError("candidate", "is not set", "give the path of your eval's results")
-    change, store = sources.repository.change, runner.store_input(sources.environment)
-    is_own = _has_own_baseline(policy, sources)
-    if store == "always" and not is_own:
+    change, is_own = sources.repository.change, _has_own_baseline(policy, sources)
+    if runner.store_input(sources.environment) == "always" and not is_own:
         raise GateError("store", "is always, but the baseline is named", "leave one of them out")
-    if not (change and is_own and wants_storing(change, store)):
+    if not (change and is_own and wants_storing(change)):
         is_named = not is_own and not scheme_of(policy.baseline)[0]
         result = gated(_judging, given, policy, sources, is_named)
-        stray = change and is_own and store != "never" and other_code(change, store)
-        return after_storing(result, stray, False) if stray else result, None
-    sides = _sides(policy, sources)
-    if change.is_merged:
-        result, run = compare_merged(sides, sources)
-        sides = sides._replace(runs=[run, *sides.runs[1:]])
-    else:
+        if change and is_own and change.store != "never" and (why := other_code(change)):
+            result = result.noting(replace(why, level="warning", text=f"Not stored. {why.text}"))
+        return result, None
+    sides = _sides(policy, sources, sources.repository.last_stored)
+    result, run = compare_with_last(sides, sources)
+    result, stored = renewed(sides._replace(runs=[run, *sides.runs[1:]]), result, change, sources)
+    if not change.is_merged:  # its own last run says what to store, and main what to block
         result = gated(_judging, given, policy, sources, False)
-    result, stored = renewed(sides, result, change, store, sources)
     if isinstance(stored, Note):
         return after_storing(result, stored, change.is_merged), None
     return replace(result, exit_code=0) if change.is_merged else result, stored
@@ -152,17 +152,17 @@ def _has_own_baseline(policy: Policy, sources: Sources) -> bool:
 def _judging(policy: Policy, sources: Sources) -> Result:
     if not _has_own_baseline(policy, sources):
         return compare_sides(named_sides(policy), policy, sources)
-    previous, runs, policy = _sides(policy, sources)
-    if isinstance(previous, Run):
-        return compare_runs([previous, *runs], policy, sources)
-    return without_baseline(runs, previous, policy)
+    previous, runs, policy = _sides(policy, sources, partial(sources.repository.stored_run, ""))
+    if isinstance(previous, NoBaselineError):
+        return without_baseline(runs, previous, policy)
+    return compare_with_base([previous, *runs], policy, sources)
 
 
-def _sides(policy: Policy, sources: Sources) -> Sides:
+def _sides(policy: Policy, sources: Sources, load: Callable[[Policy], Run]) -> Sides:
     runs = [sources.load(path, "candidate") for path in policy.candidate]
     runs = one_variant_each(runs, policy.variant[-1:], policy)
     try:
-        previous = sources.load("stored:")
+        previous = load(policy)
     except NoBaselineError as absence:
         return Sides(absence, runs, policy)
     if previous.history and previous.history.origins[1:]:

@@ -13,11 +13,13 @@ from gate.commands.compare import compare_runs, without_baseline
 from gate.commands.sides import earlier_runs
 from gate.commands.writing import following, snapshot_of
 from gate.errors import GateError, NoBaselineError, describe
+from gate.github.event import is_shared
 from gate.model.remembered import Origin
 from gate.model.result import Note, Result
 from gate.model.run import Run
 from gate.settings.policy import Policy
 from gate.suite import resolve
+from gate.text import listed
 from gate.verdict.decision import concluded
 from gate.verdict.drift import drift_notes
 
@@ -31,26 +33,31 @@ class Sides(NamedTuple):
     policy: Policy
 
 
-def wants_storing(change: Change, store: str) -> bool:
-    event = change.event
-    is_shared = change.is_merged or event.protected or store == "always"
-    return bool(event.branch) and event.has_artifacts and store != "never" and is_shared
+def wants_storing(change: Change) -> bool:
+    event, store = change.event, change.store
+    is_wanted = (
+        is_shared(event.branch, event.default_branch) or event.protected or store == "always"
+    )
+    is_possible = bool(event.branch) and event.has_artifacts and not change.is_experiment
+    return is_wanted and is_possible and store != "never"
 
 
-def other_code(change: Change, store: str) -> Note | None:
-    """Say why a branch's run may not be of that branch's commit."""
+def other_code(change: Change) -> Note | None:
+    """Say why a branch's run may not be of that branch as it is."""
     if change.strayed:
         text = (
             f"The job checked out `{change.strayed[:7]}`, not the run's `{change.event.sha[:7]}`."
         )
         return not_stored(text, "Only a run that gives actions/checkout no `ref` is stored.")
-    if change.is_unverified and store != "always":
-        text = "It was started with inputs, and the job has no checkout to show what it ran."
-        return not_stored(text, "Check the repository out in this job, or set `store: always`.")
+    if change.steered_by:
+        text = (
+            f"It was started with {listed(change.steered_by, 3)}, which may have changed what ran."
+        )
+        return not_stored(text, "To store it anyway, run it with `store: always`.")
     return None
 
 
-def compare_merged(sides: Sides, sources: Sources) -> tuple[Result, Run]:
+def compare_with_last(sides: Sides, sources: Sources) -> tuple[Result, Run]:
     """No recheck could stop a merged change. But a whole baseline is worth a retry."""
     previous, (first, *_), policy = sides
     run, retried = _retried(previous, first, policy, sources)
@@ -70,15 +77,15 @@ def compare_merged(sides: Sides, sources: Sources) -> tuple[Result, Run]:
 
 
 def renewed(
-    sides: Sides, result: Result, change: Change, store: str, sources: Sources
+    sides: Sides, result: Result, change: Change, sources: Sources
 ) -> tuple[Result, bytes | Note]:
     """Return the result with the new baseline's drift, and its snapshot or why there is none."""
     previous, (run, *more), policy = sides
     if more:
         fix = "join them with a glob"
         raise GateError("candidate", "only one run can become the baseline", fix)
-    refusal = other_code(change, store)
-    if refusal := refusal or refusal_to_store(run, previous, result, policy, store == "always"):
+    may_shrink = change.store == "always"
+    if refusal := other_code(change) or refusal_to_store(run, previous, result, policy, may_shrink):
         return result, refusal
     event = change.event
     origin = Origin(event.sha[:12] or None, str(event.get("head_commit.timestamp") or today())[:10])

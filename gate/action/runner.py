@@ -10,6 +10,7 @@ from msgspec import Struct
 from gate.errors import GateError
 from gate.github.comment import Posting
 from gate.model.cells import as_text
+from gate.model.vocabulary import words
 from gate.settings import parsers
 from gate.settings.definition import Given, settings_of, variable_of
 from gate.settings.load import salvage_policy
@@ -17,6 +18,7 @@ from gate.settings.policy import Policy
 from gate.text import defuse, printable, quoted
 
 HANDOVER_FILE = "handover.json"
+_ABOUT_RUNNERS = {"os", "runner", "python", "node"}  # keys that a lone job has by habit
 T = TypeVar("T")
 
 
@@ -46,12 +48,21 @@ def _own_input(environment: Mapping[str, str], name: str, parse: Callable[[str],
         raise GateError(f"input {name}", f"{name} is {quoted(text)}", str(error)) from None
 
 
-def matrix_of(environment: Mapping[str, str]) -> str:
-    """Return this job's values, where it is one of several in a matrix."""
-    if environment.get("GATE_JOBS", "") in ("", "0", "1"):
-        return ""
-    values = msgspec.json.decode(environment.get("GATE_MATRIX") or "null") or {}
-    return " ".join(as_text(values[key]) for key in sorted(values))
+def name_in_matrix(environment: Mapping[str, str], comment_id: str) -> str:
+    """Name a job's gate after its matrix values, or one model would get another's baseline."""
+    matrix = msgspec.json.decode(environment.get("GATE_MATRIX") or "null") or {}
+    if environment.get("GATE_JOBS") == "1":
+        matrix = {
+            key: each for key, each in matrix.items() if _ABOUT_RUNNERS.isdisjoint(words(key))
+        }
+    values = [as_text(matrix[key]) for key in sorted(matrix)]
+    parts = [
+        as_text(e) for each in matrix.values() if isinstance(each, dict) for e in each.values()
+    ]
+    if comment_id != "default":
+        is_own = any(each and each in comment_id for each in (*values, *parts))
+        return comment_id if is_own else " ".join([comment_id, *values])
+    return comment_id if environment.get("GATE_COMMENT_ID") else " ".join(values) or comment_id
 
 
 def given_inputs(environment: Mapping[str, str]) -> list[Given]:
@@ -66,7 +77,7 @@ def given_inputs(environment: Mapping[str, str]) -> list[Given]:
 
 def comment_policy(environment: Mapping[str, str]) -> Policy:
     """Return enough of a policy to report that the real one is faulty."""
-    return salvage_policy(given_inputs(environment), ("comment", "comment-id"))
+    return salvage_policy(given_inputs(environment), ("comment", "comment-id", "candidate"))
 
 
 def append(path: str | None, text: str) -> None:

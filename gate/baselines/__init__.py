@@ -31,6 +31,8 @@ class Sources:
         """Take who shows the progress of long work, and who shows a line to the user."""
         self.environment, self.progress, self._say = environment, progress, say
         self.secrets, self._policy = Secrets.of(environment), policy
+        # What rechecks gave, so that a second policy does not pay for the same calls again.
+        self.answered: dict[tuple[str, ...], Run] = {}
         self._piped: Run | None = None
         self._may_reuse_piped = False
 

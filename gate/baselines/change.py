@@ -12,7 +12,7 @@ from urllib.parse import quote
 from gate.baselines.git import Git
 from gate.errors import GateError
 from gate.github.client import ApiError, Client
-from gate.github.event import Event, dig, holds_merged_work
+from gate.github.event import BASELINE_EVENTS, Event, dig, holds_merged_work, is_shared
 from gate.github.pulls import Pull, pull_of
 
 # For each event that checks out the default branch unless told otherwise, the `ref` to give.
@@ -28,36 +28,51 @@ class Change:
         self.event, self.client, self._environment = event, client, environment
 
     @cached_property
-    def _checkouts(self) -> list[Git]:
+    def checkouts(self) -> list[Git]:
         """This repository's checkouts, or a fork's: here, in the workspace, or one folder down."""
         workspace = Path(self._environment.get("GITHUB_WORKSPACE", "."))
         folders = [Path(), workspace, *(e.parent for e in workspace.glob("*/.git") if e.is_dir())]
         found = (Git(self._environment, each) for each in dict.fromkeys(map(Path.resolve, folders)))
-        return [git for git in found if git.head and not self._is_foreign(git)]
+        return [git for git in found if git.head and not self.is_foreign(git)]
 
-    def _is_foreign(self, git: Git) -> bool:
-        origin = git.text("remote", "get-url", "origin").lower().removesuffix(".git")
+    def is_foreign(self, git: Git) -> bool:
+        origin = git.text("config", "remote.origin.url").lower().rstrip("/").removesuffix(".git")
         names = self.event.repository, self.event.get("pull_request.head.repo.name") or "/"
         ours = origin.endswith(tuple("/" + name.rpartition("/")[2].lower() for name in names))
-        return origin.startswith(self.event.server_url.lower()) and not ours
+        return ":" in origin and not origin.startswith("file:") and not ours
 
     @cached_property
     def strayed(self) -> str:
         """What a branch's own run checked out in place of its commit, if anything."""
-        heads = (git.head for git in self._checkouts) if self.event.branch else ()
-        return next((head for head in heads if head != self.event.sha), "")
+        heads = [git.head for git in self.checkouts] if self.event.branch else []
+        return heads[0] if heads and self.event.sha not in heads else ""
 
     @property
-    def is_unverified(self) -> bool:
-        """With no checkout to look at, a manual run's inputs may have chosen any code."""
-        return bool(self.event.get("inputs")) and not self._checkouts
+    def store(self) -> str:
+        """The action's `store` input, or else a manual run's own input of that name."""
+        typed = self._environment.get("GATE_STORE") or self.event.get("inputs.store") or "auto"
+        return str(typed).strip().lower()
+
+    @property
+    def steered_by(self) -> list[str]:
+        """A manual run's inputs, which may have chosen other code, another model or fewer cases."""
+        event = self.event
+        idle = ("", "none", "false", event.branch.lower(), event.ref.lower(), event.sha)
+        given = (event.get("inputs") or {}) if event.name == "workflow_dispatch" else {}
+        named = [name for name in given if name != "store" and str(given[name]).lower() not in idle]
+        return [] if self.store == "always" else named
+
+    @property
+    def is_experiment(self) -> bool:
+        return self.event.name == "workflow_dispatch" and bool(self.strayed or self.steered_by)
 
     @property
     def is_merged(self) -> bool:
         """Whether this is the default branch or a release branch, where it is too late to block."""
         event = self.event
-        by_hand = event.name == "workflow_dispatch" and self.strayed
-        return holds_merged_work(event.branch, event.default_branch) and not by_hand
+        is_release = event.protected and is_shared(event.branch, event.default_branch)
+        holds = is_release or holds_merged_work(event.branch, event.default_branch)
+        return holds and not self.is_experiment
 
     @cached_property
     def pull(self) -> Pull | None:
@@ -70,7 +85,7 @@ class Change:
         assert self.pull
         merges = [self.event.sha] * (self.event.name not in _REFS)
         commits = self.pull.head, *merges
-        return next((git for git in self._checkouts if any(map(git.includes, commits))), None)
+        return next((git for git in self.checkouts if any(map(git.includes, commits))), None)
 
     def refuse_other_code(self, baseline_is_named: bool) -> None:
         """Stop where the results are likely to be of other code than the pull request's.
@@ -79,16 +94,16 @@ class Change:
         """
         name = self.event.name
         if name in _REFS and not self.pull:
+            if baseline_is_named and self.event.get("workflow_run.event") in BASELINE_EVENTS:
+                return  # as after a deployment, where no pull request gets the verdict
             fix = "give a candidate only where the event is about an open pull request"
             raise GateError(name, "there is no pull request to judge", fix)
         if name in _REFS:
-            excused = baseline_is_named and not self._checkouts
+            excused = baseline_is_named and not self.checkouts
         else:
-            excused = baseline_is_named or not (self.event.get("pull_request") and self._checkouts)
+            excused = baseline_is_named or not (self.event.get("pull_request") and self.checkouts)
         if not excused and self.pull and not self._tested:
-            found = (
-                f"`{self._checkouts[0].head[:7]}`" if self._checkouts else "nothing git can read"
-            )
+            found = f"`{self.checkouts[0].head[:7]}`" if self.checkouts else "nothing git can read"
             finding = f"the job checked out {found}, not the pull request's `{self.pull.head[:7]}`"
             fix = f"give actions/checkout `ref: {_REFS[name]}`" if name in _REFS else "remove `ref`"
             raise GateError(name, finding, f"{fix}, or if a newer commit was pushed, run that one")
@@ -107,14 +122,19 @@ class Change:
     def _is_about_pull(self) -> bool:
         return self.event.name in _REFS or bool(self.event.get("pull_request"))
 
+    @property
+    def before(self) -> str | None:
+        """Where a branch stood before this run's push, or None for a new branch."""
+        before: str = self.event.get("before") or self.event.sha
+        return before if before.strip("0") else None
+
     @cached_property
     def base(self) -> str | None:
         event = self.event
         if event.name == "merge_group":
             return event.get("merge_group.base_sha") or None
-        before = event.get("before") or event.sha  # forty zeros for a new branch
-        if self.is_merged and (before.strip("0") or event.branch == event.default_branch):
-            return before if before.strip("0") else None
+        if self.is_merged and (self.before or event.branch == event.default_branch):
+            return self.before
         if self._is_about_pull and self.pull:
             return self._base_of(self.pull)
         if self.strayed and (found := self._merge_base(event.default_branch, self.strayed)):
@@ -150,4 +170,4 @@ class Change:
         if found := dig(compared, "merge_base_commit.sha"):
             return str(found)
         # Gitea does not say, and GitHub does not know a commit that the job made.
-        return next((git.fork_point() for git in self._checkouts if git.head == head), None)
+        return next((git.fork_point() for git in self.checkouts if git.head == head), None)

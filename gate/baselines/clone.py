@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from hashlib import sha256
@@ -20,6 +21,7 @@ _GITHUB = "https://api.github.com"
 # https://user@host:port/owner/name.git, ssh://git@host/owner/name and git@host:owner/name.git
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/:]+)[:/](?:.*/)?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _MOST_CACHED = 20
+_STAND_IN_SECONDS = 600  # an older commit's baseline holds only until the base gets its own
 
 
 def origin_of(git: Git, environment: Mapping[str, str]) -> tuple[str, str]:
@@ -68,7 +70,9 @@ def cached(
     folder = Path(home, "paired-gate")
     file = folder / sha256(repr(key).encode()).hexdigest()[:32]
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.msgpack.decode(file.read_bytes(), type=Stored)
+        stored = msgspec.msgpack.decode(file.read_bytes(), type=Stored)
+        if not stored.behind or time.time() - file.stat().st_mtime < _STAND_IN_SECONDS:
+            return stored
     stored = fetch()
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -26,6 +26,8 @@ from gate.settings.policy import Policy
 from gate.text import counted, quoted
 
 _PATIENCE = 120
+_GIVE_CONTENTS = "Give the job `contents: read`."
+_GIVE_TOKEN = "Give the step `GITHUB_TOKEN: ${{ github.token }}` under `env`."
 
 
 class Repository:
@@ -53,22 +55,38 @@ class Repository:
         top = (git or here).top or Path(self._environment.get("GITHUB_WORKSPACE", ".")).resolve()
         return git or here, Path(os.path.relpath(whole, top)).as_posix()
 
-    def is_part_of_change(self, path: str) -> bool:
-        """A file outside the repository, or one that the job wrote, is not the change's doing."""
+    def holds(self, path: str) -> bool:
+        """Whether a path is this repository's, and so something that a change could edit."""
         git, inside = self._located(path)
-        written = self.change and git.head and git.file(git.head, inside) is None
-        return not (inside.startswith("../") or written)
+        return not inside.startswith("../") and not (self.change and self.change.is_foreign(git))
+
+    def file_as_tested(self, path: str) -> bytes | None:
+        """Return a file as the change has it. A workflow's job may have rewritten it since."""
+        git, inside = self._located(path)
+        if self.change and git.head:
+            return git.file(git.head, inside)
+        if Path(path).is_file():
+            return Path(path).read_bytes()
+        if not self.change:
+            return None
+        with _fetching(_GIVE_CONTENTS):  # a job with no checkout
+            return _through_api(self.change.client, self.change.event.sha, inside)
 
     def file_at_base(self, path: str) -> tuple[bytes | None, str]:
         """Return a file as it is at the base commit (None if it is not there), and that commit."""
         git, inside = self._located(path)
-        with _fetching("Give the job `contents: read`."):
+        client = self.change and self.change.client
+        with _fetching(_GIVE_CONTENTS if client and client.has_token else _GIVE_TOKEN):
             commit = self._base_for(git)
             if inside.startswith("../"):
                 return None, commit
-            if not self.change or git.has(commit):
+            if client and not (client.has_token or git.has(commit)):
+                git.output("fetch", "--no-tags", "--depth=1", "origin", commit)
+                if not git.has(commit):  # then a private repository hides even its commits
+                    client.get(f"/git/commits/{commit}")
+            if not client or git.has(commit):
                 return git.file(commit, inside), commit
-            return _through_api(self.change.client, commit, inside), commit
+            return _through_api(client, commit, inside), commit
 
     def committed_run(self, path: str, rows: str | None) -> Run:
         data, commit = self.file_at_base(path)
@@ -81,16 +99,17 @@ class Repository:
         """Load `stored:NAME`, where NAME is a gate's `comment-id`, a workflow's file, or both."""
         workflow, name = stored_name(named, policy)
         if (workflow, name) not in self._fetched:
+            fetch: Callable[[str, str, float], Stored]
             fetch = self._in_workflow if self.change else self._in_clone
             self._fetched[workflow, name] = fetch(workflow, name, policy.baseline_wait)
         stored = self._fetched[workflow, name]
-        made_by, behind = stored.run, counted(stored.behind, "commit")
-        age = f"{behind} behind the base" if stored.behind else "the base"
-        run = load_bytes(stored.data, f"run {made_by.id} on commit {made_by.commit[:7]} ({age})")
-        text = f"The baseline is {age} commit, so any change in between counts as this one's."
-        notes = [Note("baseline-behind", "warning", text)] * bool(stored.behind)
-        run = replace(run, notes=(*run.notes, *notes), allows_subsets=not self.change)
-        return self._placed(run, made_by.branch)
+        run = replace(_run_of(stored), allows_subsets=not self.change)
+        return self._placed(run, stored.run.branch)
+
+    def last_stored(self, policy: Policy) -> Run:
+        """Load what this branch's run would replace, whatever has failed since."""
+        assert self.change
+        return _run_of(self._in_workflow("", gate_name(policy.comment_id), 0, to_replace=True))
 
     def _placed(self, run: Run, branch: str | None) -> Run:
         """Name the baseline's branch where the change is not for the default one."""
@@ -106,7 +125,9 @@ class Repository:
         run = None if event.workflow else workflow_run(client, event.run_id)
         return run.workflow if run else event.workflow
 
-    def _in_workflow(self, workflow: str, name: str, seconds: float) -> Stored:
+    def _in_workflow(
+        self, workflow: str, name: str, seconds: float, to_replace: bool = False
+    ) -> Stored:
         change = self.change
         assert change
         if not change.event.has_artifacts:
@@ -116,11 +137,11 @@ class Repository:
             wanted = Wanted(
                 name=name,
                 workflow=workflow or self.own_workflow,
-                commit=self._base_for(Git(self._environment)),
-                branch=change.base_branch,
+                commit=(to_replace and change.before) or self._base_for(Git(self._environment)),
+                branch=change.event.branch if to_replace else change.base_branch,
                 default_branch=change.event.default_branch,
                 own_run=change.event.run_id,
-                exact=not change.is_merged,
+                exact=not (to_replace or change.is_merged),
             )
             return stored_baseline(change.client, wanted, seconds, self._say)
 
@@ -142,6 +163,15 @@ class Repository:
                 return stored_baseline(client, wanted, seconds, self._say)
 
         return clone.cached((*place, workflow, name, commit), environment, fetch)
+
+
+def _run_of(stored: Stored) -> Run:
+    made_by, behind = stored.run, counted(stored.behind, "commit")
+    age = f"{behind} behind the base" if stored.behind else "the base"
+    run = load_bytes(stored.data, f"run {made_by.id} on commit {made_by.commit[:7]} ({age})")
+    text = f"The baseline is {age} commit, so any change in between counts as this one's."
+    notes = [Note("baseline-behind", "warning", text)] * bool(stored.behind)
+    return replace(run, notes=(*run.notes, *notes))
 
 
 def stored_name(named: str, policy: Policy) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from gate.errors import GateError, NoBaselineError
 from gate.github.artifacts import BASELINE_FILE, BASELINE_PREFIX, read_member
 from gate.github.client import Client
-from gate.github.event import holds_merged_work
+from gate.github.event import is_shared
 from gate.github.workflow_runs import Lineage, Shelf, WorkflowRun, workflow_run
 from gate.text import quoted
 
@@ -85,7 +85,7 @@ class _Search:
     def _on_branch(self, workflow: str, branch: str) -> Stored | WorkflowRun | None:
         wanted, shelf = self._wanted, self._shelf
         # A topic branch's runs fail on their verdict, and need not have stored anything.
-        owes = holds_merged_work(branch, wanted.default_branch)
+        owes = is_shared(branch, wanted.default_branch)
         owes |= any(each.get("head_branch") == branch for each in shelf.made_by)
         going = None
         for run in self._lineage.runs(workflow, branch, shelf):
@@ -103,15 +103,15 @@ class _Search:
             elif going and (artifact or run.event == "push"):
                 break
             elif artifact:
-                raise NoBaselineError(f"{_name(run)} stored one, which has expired.", self._renew)
+                finding = f"{_name(run)} stored a baseline, which has expired."
+                raise NoBaselineError(finding, self._renew)
             elif run.state == "going":
                 going = run  # one that was started by hand is worth a wait only if one is needed
                 if run.event == "push":
                     break
             elif run.event == "push":
-                fix = (
-                    f"Re-run it, and then this job. Or {_UPDATE} once {quoted(branch)} has passed."
-                )
+                fix = "Re-run it, and then this job. If it fails again, its summary says why. "
+                fix += f"Or: {self._renew}"
                 finding = f"{_name(run)} {run.state}, and stored no baseline."
                 raise NoBaselineError(finding, fix, code="stale-baseline")
         return going
@@ -119,7 +119,10 @@ class _Search:
     @property
     def _renew(self) -> str:
         branch = quoted(self._wanted.branch)
-        return f"Push to {branch}, or run this workflow there by hand, and then {_UPDATE}."
+        return (
+            f"Run this workflow on {branch}, by a push or by hand, and then {_UPDATE}, or re-run "
+            "this job if it is up to date."
+        )
 
     def _storing_runs(self, numbers: list[int]) -> Iterator[WorkflowRun]:
         for number in numbers[:_MOST_RUNS_ASKED]:

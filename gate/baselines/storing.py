@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from gate.errors import GateError, NoBaselineError
-from gate.model.result import EXIT_CODES, Note, Result, Verdict
+from gate.model.result import EXIT_CODES, Note, Result
 from gate.model.run import Run
 from gate.settings.policy import Policy
 from gate.suite import resolve
@@ -41,7 +41,7 @@ def refusal_to_store(
     if isinstance(previous, NoBaselineError):
         text = f"It cannot be checked against the last one. {previous.finding}"
         return not_stored(text, previous.fix) if previous.may_exist else None
-    fix = "If that is intended, run this workflow once with `store: always`."
+    fix = "If that is intended, run this workflow by hand with its input `store: always`."
     if any(note.code == "part-missing" for note in result.notes):
         return not_stored("It lacks a whole task or shard.", fix)
     try:
@@ -58,15 +58,15 @@ def not_stored(text: str, fix: str = "Run it again.") -> Note:
 
 
 def after_storing(result: Result, refusal: Note | None, is_merged: bool) -> Result:
-    """A merged change is past blocking, so there only storing it can fail."""
-    stored = Note("stored", "warning", "This run is now the baseline for pull requests.")
-    if not is_merged:
-        unstored = refusal and replace(refusal, level="warning", text=f"Not stored. {refusal.text}")
-        return result.noting(unstored or stored)
-    if refusal:
-        verdict: Verdict = "inconclusive"
-        return replace(result.noting(refusal), verdict=verdict, exit_code=EXIT_CODES[verdict])
-    return replace(result.noting(stored), exit_code=0)
+    """A run that was to store and did not must fail, or the last baseline would stand in for it.
+
+    A merged change is past blocking, so there nothing else can fail.
+    """
+    if not refusal:
+        stored = Note("stored", "warning", "This run is now the baseline for pull requests.")
+        return replace(result.noting(stored), exit_code=0 if is_merged else result.exit_code)
+    verdict = "fail" if result.verdict == "fail" and not is_merged else "inconclusive"
+    return replace(result.noting(refusal), verdict=verdict, exit_code=EXIT_CODES[verdict])
 
 
 def _scored_and_owed(run: Run, policy: Policy) -> list[tuple[int, int]]:

@@ -56,9 +56,9 @@ def _compare(arguments: Sequence[str], environment: Mapping[str, str]) -> int:
     most_listed = MOST_LISTED if in_full else _LISTED_IN_BRIEF
     sources = Sources(environment, policy, ProgressLine(sys.stderr), complain)
     comments = policy.comment not in (None, "never")
-    # Where gate.yaml names the baseline, a pull request could name another.
-    is_a_check = "GITHUB_EVENT_PATH" in environment and (comments or not paths)
-    result = compare_change(sides_under, given, policy, sources, most_listed, is_a_check)
+    is_a_check = comments and "GITHUB_EVENT_PATH" in environment
+    from_file = len(paths) < 2 and "baseline" not in flagged and sides[0] == policy.baseline
+    result = compare_change(sides_under, given, policy, sources, most_listed, is_a_check, from_file)
     write_reports(result, policy, sides)
     show(result, policy.format, environment)
     if comments and (notice := _comment(result, policy, sources)):

@@ -15,7 +15,7 @@ from gate.commands.sides import (
     with_history,
 )
 from gate.commands.writing import write_reports
-from gate.errors import GateError, NoBaselineError
+from gate.errors import GateError, LackingError, NoBaselineError
 from gate.model.result import Note, Result
 from gate.model.run import Run
 from gate.readers import Results
@@ -46,7 +46,9 @@ def compare(
         first = [policy.baseline] if baseline is None and sides and policy.baseline else []
         return [*first, *sides] or named_sides(policy)
 
-    result = compare_change(sides_under, from_keywords(settings), policy, sources)
+    result = compare_change(
+        sides_under, from_keywords(settings), policy, sources, from_file=baseline is None
+    )
     if settings.get("output"):
         write_reports(result, policy, sides)
     return result
@@ -59,14 +61,22 @@ def compare_change(
     sources: Sources,
     most_listed: int = MOST_LISTED,
     is_a_check: bool = False,
+    from_file: bool = False,
 ) -> Result:
-    """Compare the sides that a policy gives, which an edited policy may change."""
+    """Compare the sides that a policy gives, which an edited policy may change.
+
+    A baseline that comes `from_file` may be in gate.yaml only since this change.
+    """
 
     def judging(rules: Policy, sources: Sources) -> Result:
         sides = sides_under(replace(rules, baseline=rules.baseline or policy.baseline))
         return compare_sides(sides, rules, sources, most_listed)
 
     baseline = next(iter(sides_under(policy)), "")
+    if from_file and policy.config and not (is_a_check or scheme_of(baseline)[0]):
+        from gate.commands.gating import named_the_base
+
+        is_a_check = named_the_base(given, policy, sources)
     return safeguarded(judging, baseline, given, policy, sources, is_a_check)
 
 
@@ -91,10 +101,27 @@ def compare_sides(
     sides: Sequence[Results], policy: Policy, sources: Sources, most_listed: int = MOST_LISTED
 ) -> Result:
     try:
-        return compare_runs(load_sides(sides, sources), policy, sources, most_listed)
+        runs = load_sides(sides, sources)
+        comparing = compare_with_base if scheme_of(sides[0])[0] else compare_runs
+        return comparing(runs, policy, sources, most_listed)
     except NoBaselineError as absence:
         runs = [sources.load(side, "candidate") for side in sides[1:]]
         return without_baseline(runs, absence, policy)
+
+
+def compare_with_base(
+    runs: Sequence[Run], policy: Policy, sources: Sources, most_listed: int = MOST_LISTED
+) -> Result:
+    """A change cannot rewrite the base's snapshot, so one that lacks a field is no fault of its."""
+    try:
+        return compare_runs(runs, policy, sources, most_listed)
+    except LackingError as error:
+        if error.place != runs[0].source:
+            raise
+        fix = "It must be written again under this policy, which a stored one is after a merge."
+        return without_baseline(
+            runs[1:], NoBaselineError(f"The baseline {error.finding}.", fix), policy
+        )
 
 
 def compare_runs(

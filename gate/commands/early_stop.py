@@ -77,6 +77,7 @@ class EarlyStop:
     def result(self) -> Result:
         if not self._records:
             raise GateError("result", "nothing was recorded", "record the cases handed out first")
+        self._sources.answered.clear()
         result = compare_runs(self._sides(), self._policy, self._sources)
         return self._sources.secrets.hidden_in(result)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeAlias
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from gate.github.client import ApiError
 from gate.model.result import EXIT_CODES, Note, Result
 from gate.settings.definition import Given
 from gate.settings.load import DEFAULT_FILES, policy_as_it_was
+from gate.settings.parsers import scheme_of
 from gate.settings.policy import Policy
 from gate.text import quoted
 
@@ -47,43 +47,55 @@ def _under_the_old_policy(
     result: Result, judging: Judging, given: Sequence[Given], policy: Policy, sources: Sources
 ) -> Result:
     """A change that edits the policy must also clear the one that it started from."""
-    named = next((str(each.value) for each in given if each.key == "config" and each.value), None)
-    if named and not policy.config:  # `config: none`
-        return result
     try:
-        path, before = _old_policy_file([named] if named else DEFAULT_FILES, sources)
+        edit = _edit_of_policy(given, policy, sources)
     except NoBaselineError as absence:
         if not policy.config:
             return result
         text = f"{quoted(policy.config)} could not be compared with the base commit's."
         return _doubted(result, Note("policy-unchecked", "doubt", text, absence.fix))
-    now = Path(policy.config).read_bytes() if policy.config else None
-    if (before and before.splitlines()) == (now and now.splitlines()):
+    if edit is None:
         return result
-    if before is None and not sources.repository.is_part_of_change(str(policy.config)):
-        return result
+    path, before, now = edit
     verb = "adds" if before is None else "removes" if now is None else "edits"
-    edit = f"This change {verb} {quoted(policy.config or path)}, the policy that judges it"
-    changed = Note("policy-changed", "warning", f"{edit}.", "Review that too.")
+    said = f"This change {verb} {quoted(policy.config or path)}, the policy that judges it"
+    changed = Note("policy-changed", "warning", f"{said}.", "Review that too.")
     if result.exit_code:
         return result.noting(changed)
     try:
         old = _with_results_of(policy, policy_as_it_was(given, path, before or b""))
         earlier = result if old == policy else judging(old, sources.under(old))
     except GateError as error:
-        text = f"{edit}, and the base's cannot judge it: {describe(error, policy.case_text)}."
+        text = f"{said}, and the base's cannot judge it: {describe(error, policy.case_text)}."
         return _doubted(result, Note("policy-loosened", "doubt", text, _ACCEPT))
     if not earlier.exit_code:
         return result.noting(changed)
-    text = f"{edit}. The new one would let it through, so this is the verdict of the base's."
+    text = f"{said}. The new one would let it through, so this is the verdict of the base's."
     return earlier.noting(Note("policy-loosened", "warning", text, _ACCEPT))
 
 
-def _old_policy_file(names: Sequence[str], sources: Sources) -> tuple[str, bytes | None]:
-    for name in names:
-        if (data := sources.repository.file_at_base(name)[0]) is not None:
-            return name, data
-    return names[0], None
+def _edit_of_policy(
+    given: Sequence[Given], policy: Policy, sources: Sources
+) -> tuple[str, bytes | None, bytes | None] | None:
+    """Return the policy's path at the base and what it held there and holds now, if they differ."""
+    named = next((str(each.value) for each in given if each.key == "config" and each.value), None)
+    repository, before = sources.repository, None
+    if named and not (policy.config and repository.holds(named)):  # none, or another repository's
+        return None
+    for path in [named] if named else DEFAULT_FILES:
+        if (before := repository.file_at_base(path)[0]) is not None:
+            break
+    now = repository.file_as_tested(policy.config or path) if before or policy.config else None
+    is_same = (before and before.splitlines()) == (now and now.splitlines())
+    return None if is_same else (path, before, now)
+
+
+def named_the_base(given: Sequence[Given], policy: Policy, sources: Sources) -> bool:
+    """Whether this change took a `git:` or `stored:` baseline out of the policy."""
+    with suppress(NoBaselineError, GateError):
+        if (edit := _edit_of_policy(given, policy, sources)) and edit[1]:
+            return bool(scheme_of(policy_as_it_was(given, edit[0], edit[1]).baseline)[0])
+    return False
 
 
 def _with_results_of(new: Policy, old: Policy) -> Policy:

@@ -14,13 +14,15 @@ from gate.text import counted, one_line
 def answer(session: Session, requests: Iterable[Request], policy: Policy, sources: Sources) -> None:
     saved = None
     for request in requests:
-        if policy.recheck:
+        key = request.name, *request.ids
+        if policy.recheck and key not in sources.answered:
             spent = f"{session.spent.calls:,} of at most {counted(session.spent.budget, 'call')}"
             sources.say(f"Running {request.name}: {counted(len(request.ids), 'case')}, {spent}.")
         try:
             if policy.rechecked:
                 saved = saved or sources.load(policy.rechecked)
-            run = saved or _run(request, policy, sources)
+            run = saved or sources.answered.get(key) or _run(request, policy, sources)
+            sources.answered[key] = run
         except GateError as error:
             session.fail(error)
         else:

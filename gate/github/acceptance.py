@@ -15,6 +15,7 @@ from gate.text import one_line, quoted
 OUR_COMMENT = "<!-- paired-gate:"
 _COMMAND = re.compile(r"(?im)^ {0,3}`?/gate +accept\b[ \t]*(\w*)[` \t:,]*(.*?)`?\s*?$")
 _QUOTING = re.compile(r"(?s)```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|<!--.*?(?:-->|\Z)")
+_BLANK = "REASON"
 _SHORTEST_SHA = 7
 _MOST_PEOPLE = 4  # each costs a request
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -33,7 +34,7 @@ def how_to_accept(result: Result, head: str) -> str:
         return ""
     return (
         "To merge it anyway, have someone with write access post this comment, with their reason, "
-        f"and then re-run the failed job:\n\n```text\n/gate accept {head} REASON\n```\n"
+        f"and then re-run the failed job:\n\n```text\n/gate accept {head} {_BLANK}\n```\n"
     )
 
 
@@ -76,6 +77,7 @@ def _requests_in(comment: dict[str, Any]) -> Iterator[_Request]:
     # Under a person's token, the gate's own comments are that person's.
     if login and not body.startswith(OUR_COMMENT):
         for commit, reason in _COMMAND.findall(_QUOTING.sub("", body)):
+            reason = "" if reason == _BLANK else reason
             yield _Request(login, commit, reason, comment.get("author_association") in _INSIDERS)
 
 

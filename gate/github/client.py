@@ -61,6 +61,10 @@ class Client:
     def of(cls, event: Event, environment: Mapping[str, str], patience: float = 30) -> "Client":
         return cls(event.api_url, event.repository, environment, patience)
 
+    @property
+    def has_token(self) -> bool:
+        return bool(self._token)
+
     def get(self, path: str, **query: Any) -> Any:
         return self.send("GET", path + (f"?{urlencode(query)}" if query else ""))
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 # Other events, such as workflow_run, carry the default branch's commit but may run a PR's code.
 BASELINE_EVENTS = ("push", "schedule", "workflow_dispatch")
 # Narrow on purpose: a push to such a branch passes, and `release-notes` is somebody's change.
-_RELEASE_BRANCH = re.compile(r"releases?(/.+|[-_]v?\d.*)?|v?\d+(\.\d+)*\.x", re.IGNORECASE)
+_VERSION_BRANCH = re.compile(r"releases?([/_-]v?\d.*)?|v?\d+(\.\d+)*\.x", re.IGNORECASE)
 
 
 class Event(Struct, frozen=True, kw_only=True):
@@ -76,7 +76,13 @@ class Event(Struct, frozen=True, kw_only=True):
 
 
 def holds_merged_work(branch: str, default_branch: str) -> bool:
-    return branch == default_branch or bool(_RELEASE_BRANCH.fullmatch(branch))
+    return branch == default_branch or bool(_VERSION_BRANCH.fullmatch(branch))
+
+
+def is_shared(branch: str, default_branch: str) -> bool:
+    """Whether a branch's name says that pull requests are made into it."""
+    is_release = branch.lower().startswith(("release/", "releases/"))
+    return is_release or holds_merged_work(branch, default_branch)
 
 
 def workflow_file(path: str | None) -> str:

@@ -96,3 +96,12 @@ def test_a_recheck_runs_in_the_working_directory_with_the_job_s_library_path(git
     inputs = {"baseline": "base.jsonl", "candidate": "new.jsonl", "recheck": recheck}
     play(github, inputs | {"working-directory": "evals"}, variables={"LD_LIBRARY_PATH": own})
     assert Path("evals/seen").read_text().strip() == own
+
+
+def test_a_workflow_run_after_a_push_compares_the_files_that_gate_yaml_names(github):
+    write_pair((GOOD, BAD))
+    Path("gate.yaml").write_text("baseline: base.jsonl\ncandidate: cand.jsonl\n")
+    github.parents |= {"main": ["m1"]}
+    github.files["m1", "gate.yaml"] = Path("gate.yaml").read_bytes()
+    payload = {"workflow_run": {"event": "push"}}
+    assert play(github, {}, event="workflow_run", payload=payload, sha="m1").code == 1

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from gate.action.runner import name_in_matrix
 from tests.action.steps import BAD, GOOD, baselines, pull_request, push, repository, store
 from tests.helpers import git
 
@@ -34,10 +35,28 @@ def test_a_push_that_checked_out_other_code_in_a_subfolder_fails(github, monkeyp
     assert push(github, GOOD, main, run=3).code == 0  # another repository says nothing
 
 
-def test_a_manual_run_with_inputs_and_no_checkout_could_be_of_anything(github):
-    how = {"payload": {"inputs": {"pull": "7"}}}
-    assert (push(github, GOOD, "m1", 1, how=how, **BY_HAND).code, baselines(github)) == (3, [])
-    assert push(github, GOOD, "m1", 2, how=how, store="always", **BY_HAND).code == 0
+@pytest.mark.parametrize(
+    ("inputs", "stored"),
+    [
+        ({"pull": "7"}, False),
+        ({"model": "mini", "store": "auto"}, False),
+        ({"model": "mini", "store": "always"}, True),
+        ({"ref": "main", "pull": "", "verbose": False}, True),
+    ],
+)
+def test_a_manual_run_s_inputs_may_have_chosen_what_ran(github, inputs, stored):
+    github.parents["main"] = ["m1"]
+    store(github, GOOD, "m1", 1)
+    outcome = push(github, BAD, "m1", 2, how={"payload": {"inputs": inputs}}, **BY_HAND)
+    assert (outcome.code, len(baselines(github))) == ((0, 2) if stored else (1, 1))
+
+
+@pytest.mark.parametrize("origin", ["git@data.example.invalid:acme/cases.git", "/app"])
+def test_a_second_clone_does_not_keep_main_from_storing(github, origin):
+    _, head = repository()
+    git("clone", "-q", "-b", "main", ".", "data")
+    git("-C", "data", "remote", "set-url", "origin", origin)
+    assert (push(github, GOOD, head, run=1).code, len(baselines(github))) == (0, 1)
 
 
 def test_only_always_shrinks_a_baseline(github):
@@ -74,12 +93,32 @@ def test_a_policy_that_names_the_gate_s_own_baseline_still_stores(github):
     assert (push(github, GOOD, "m1", run=1).code, len(baselines(github))) == (0, 1)
 
 
-def test_each_job_of_a_matrix_has_its_own_baseline_and_comment(github):
+@pytest.mark.parametrize("named", [{}, {"comment-id": "evals"}])
+def test_each_job_of_a_matrix_has_its_own_baseline_and_comment(github, named):
     legs = {"large": GOOD, "small": BAD}
     for model, results in legs.items():
-        assert push(github, results, "m1", run=1, how={"matrix": {"model": model}}).code == 0
-    codes = [pull_request(github, BAD, matrix={"model": model}).code for model in legs]
+        assert push(github, results, "m1", 1, how={"matrix": {"model": model}}, **named).code == 0
+    codes = [pull_request(github, BAD, inputs=named, matrix={"model": e}).code for e in legs]
     assert (codes, ["❌" in each["body"] for each in github.comments]) == ([1, 0], [True])
+
+
+@pytest.mark.parametrize(
+    ("matrix", "jobs", "typed", "name"),
+    [
+        ({"model": "large", "os": "linux"}, 1, "", "large"),
+        ({"python-version": "3.12"}, 1, "", "default"),
+        ({"python-version": "3.12"}, 2, "", "3.12"),
+        ({"model": {"name": "large", "size": 70}}, 2, "evals-large", "evals-large"),
+        ({"model": "large"}, 2, "default", "default"),
+    ],
+)
+def test_a_gate_s_name_in_a_matrix(matrix, jobs, typed, name):
+    environment = {
+        "GATE_MATRIX": json.dumps(matrix),
+        "GATE_JOBS": str(jobs),
+        "GATE_COMMENT_ID": typed,
+    }
+    assert name_in_matrix(environment, typed or "default") == name
 
 
 def test_a_passing_job_with_the_same_comment_id_leaves_a_failing_one_s_comment(github):
@@ -113,7 +152,19 @@ def test_a_protected_branch_stores_but_a_topic_does_not_and_both_are_judged(gith
     )
     protected = {"variables": {"GITHUB_REF_PROTECTED": "true"}}
     assert push(github, BAD, "b1", 3, branch="develop", how=protected).code == 1
-    assert len(baselines(github)) == 2
+    assert push(github, BAD, "b1", 4, branch="release/new-prompt").code == 1
+    assert len(baselines(github)) == 3
+
+
+def test_a_protected_branch_shrinks_once_and_fails_if_it_cannot_store(github):
+    github.parents |= {"d1": ["m1"], "d2": ["d1"], "d3": ["d2"], "main": ["m1"]}
+    store(github, GOOD, "m1", 1)
+    how = {"variables": {"GITHUB_REF_PROTECTED": "true"}}
+    usual = {"branch": "develop", "missing": "ignore"}
+    assert push(github, GOOD[:40], "d1", 2, how=how, **usual).code == 3
+    assert push(github, GOOD[:40], "d1", 3, how=how, store="always", **usual).code == 0
+    assert push(github, GOOD[:40], "d2", 4, "d1", how=how, **usual).code == 0
+    assert push(github, GOOD[:40], "d3", 5, "d2", how=how | {"quota": False}, **usual).code == 3
 
 
 def test_stored_is_said_only_once_the_upload_has_worked(github):

@@ -48,6 +48,15 @@ def test_it_serves_wherever_a_baseline_does(github, main, command, name):
     assert command(name, "stored:support")[::2] == (0, "")
 
 
+def test_an_older_commit_s_baseline_is_cached_only_for_a_while(github, main):
+    github.parents[main] = ["m1"]
+    store(github, GOOD, "m1", 1)
+    assert gate.compare("stored:", BAD).verdict == "fail"
+    store(github, BAD, main, 2)
+    os.utime(*Path(os.environ["XDG_CACHE_HOME"], "paired-gate").iterdir(), (0, 0))
+    assert gate.compare("stored:", BAD).verdict == "pass"
+
+
 def test_it_does_not_choose_among_workflows(github, main):
     store_as(github, main, "default", 1, BAD, workflow="nightly.yml")
     store_as(github, main, "default", 2, GOOD)

@@ -9,7 +9,7 @@ import gate
 from tests.action.runner import play
 from tests.action.steps import BAD, GOOD, enter, pull_request, repository, store
 from tests.github.fake import FORK, Fault
-from tests.helpers import codes, rows, write
+from tests.helpers import codes, git, rows, write
 
 HEAD = "0123456789abcdef0123456789abcdef01234567"
 STRICT = "delta: -2pp\n"
@@ -87,6 +87,74 @@ def test_a_linked_policy_or_one_outside_the_repository_is_no_edit(tmp_path_facto
         assert (result.exit_code, codes(result) & {"policy-changed"}) == (0, set())
 
 
+def test_taking_git_out_of_the_policy_does_not_help(command):
+    write("base.jsonl", GOOD)
+    repository({"gate.yaml": "baseline: git:base.jsonl\ncandidate: new.jsonl\n"})
+    write("base.jsonl", BAD)
+    write("new.jsonl", BAD)
+    Path("gate.yaml").write_text("baseline: base.jsonl\ncandidate: new.jsonl\n")
+    assert (command()[0], gate.compare().exit_code, command("base.jsonl", "new.jsonl")[0]) == (
+        1,
+        1,
+        0,
+    )
+
+
+def test_a_step_with_no_token_compares_two_files_and_is_told_what_git_needs(
+    github, command, monkeypatch
+):
+    Path("gate.yaml").write_text(f"baseline: {write('a.jsonl', GOOD)}\ncandidate: a.jsonl\n")
+    enter(github, monkeypatch, sha="head")
+    monkeypatch.delenv("GITHUB_TOKEN")
+    assert command()[0] == 0
+    assert "GITHUB_TOKEN" in gate.compare("git:a.jsonl", GOOD).notes[0].fix
+
+
+@pytest.mark.parametrize("how", ["filled in", "another repository's", "no checkout"])
+def test_a_policy_that_the_pull_request_did_not_touch_is_no_edit(github, monkeypatch, how):
+    settings, (main, topic) = {}, ("m1", "head")
+    if how == "no checkout":
+        github.files |= {(commit, "gate.yaml"): STRICT.encode() for commit in ("m1", "merge")}
+    else:
+        main, topic = repository({"gate.yaml": "delta: $DELTA\n"})
+        Path("gate.yaml").write_text("delta: -50pp\n")
+    if how == "another repository's":
+        git("clone", "-q", ".", "shared")
+        git("-C", "shared", "remote", "set-url", "origin", f"{github.url}/acme/policies")
+        Path("shared/other.yaml").write_text("delta: -50pp\n")
+        settings = {"config": "shared/other.yaml"}
+    store(github, GOOD, main, 1)
+    github.pull["head"]["sha"], github.parents[topic], github.parents["main"] = (
+        topic,
+        [main],
+        [main],
+    )
+    enter(github, monkeypatch, main)
+    github.parents["merge"] = [main, topic]
+    assert gate.compare("stored:", GOOD, **settings).notes == ()
+
+
+def test_two_policies_share_their_rechecks():
+    write("base.jsonl", GOOD)
+    repository({"gate.yaml": "floor: 10%\n"})
+    Path("gate.yaml").write_text("floor: 20%\n")
+    calls = []
+
+    def recheck(ids):
+        calls.extend(ids)
+        return [{"id": each, "score": 1} for each in ids]
+
+    result = gate.compare("git:base.jsonl", rows([0] * 3 + [1] * 57), recheck=recheck)
+    assert (result.exit_code, result.rechecks.calls) == (0, len(calls)) != (0, 0)
+
+
+def test_a_stored_baseline_that_lacks_a_new_field_can_be_accepted(github):
+    results = rows([1] * 60, topic=lambda case: f"topic {case % 2}")
+    store(github, results, "m1", 1)
+    outcome = pull_request(github, results, inputs={"slice": "topic"})
+    assert (outcome.code, "/gate accept" in outcome.summary) == (3, True)
+
+
 def test_pytest_is_held_to_the_base_s_policy_too(pytester):
     pytester.makepyfile(test_eval="".join(f"def test_{n}(): pass\n" for n in range(40)))
     pytester.runpytest("--junitxml=base.xml")
@@ -125,6 +193,7 @@ def test_an_accepted_commit_exits_0_and_keeps_its_verdict(github, judged, body):
         (f"/gate accept {HEAD} mine is fine", "contributor", "needs write access"),
         (f"/gate accept {HEAD}", "maintainer", "gives no reason"),
         (f"/gate accept {HEAD}\nThanks!", "maintainer", "gives no reason"),
+        (f"/gate accept {HEAD} REASON", "maintainer", "gives no reason"),
         ("/gate accept fedcba9 an earlier commit", "maintainer", "is not for this commit"),
         ("/gate accept 0 any commit", "maintainer", "is not for this commit"),
         (f"> /gate accept {HEAD} quoted", "maintainer", ""),

@@ -12,7 +12,7 @@ from msgspec.structs import astuple, replace
 from gate.errors import GateError
 from gate.masking import MASK, SHORTEST_SECRET, Secrets, names_a_secret
 from gate.model import Column
-from gate.model.cells import as_flags, as_text, as_texts, fingerprint, hash_of, is_empty
+from gate.model.cells import as_flags, as_labels, as_text, as_texts, fingerprint, hash_of, is_empty
 from gate.model.remembered import History, Level, Origin
 from gate.model.result import Note, Provenance
 from gate.model.run import (
@@ -38,6 +38,7 @@ from gate.text import one_line, shorten
 VERSION = 2  # version 1 is the same, less the history
 _EARLIER = "~"  # the key of a case's earlier scores, with an entry for each metric under `levels`
 _SORTED_BY = ("variant", TASK, "id")
+_TEXTS = ("input", "expected", "output", *UNSHUFFLED.values())
 _LONGEST_METADATA = 64
 # Elsewhere metadata is written while the eval runs, and can hold what the model said.
 _DATASET_METADATA = ("promptfoo", "lm-eval", "pydantic-evals", "NeMo Evaluator")
@@ -183,8 +184,9 @@ def _mask(columns: dict[str, Any], secrets: Secrets) -> list[str]:
     """Mask the columns that hold a secret, and return their names."""
     masked = []
     for name, column in columns.items():
-        if names_a_secret(name) or secrets.occur_in(column):
-            cells = [_mask_cell(name, cell, secrets) for cell in column]
+        own = secrets if name in _TEXTS else secrets.unlike_words()
+        if names_a_secret(name) or own.occur_in(column):
+            cells = [_mask_cell(name, cell, own) for cell in column]
             if cells != list(column):
                 columns[name] = cells
                 masked.append(name)
@@ -196,6 +198,8 @@ def _mask_cell(name: str, cell: Any, secrets: Secrets) -> Any:
     text = as_text(cell)
     is_secret = names_a_secret(name) and len(text) >= SHORTEST_SECRET and MASK not in text
     hidden = MASK if is_secret else secrets.masked(text)
+    if hidden != text and name == "tags":  # its other tags must still choose the case
+        return as_labels(hidden, ",;|\n")
     return cell if hidden == text else f"{shorten(hidden, 150)} {hash_of(fingerprint(text))}"
 
 
