@@ -1,4 +1,4 @@
-"""Invented evals whose true weighted mean, percentile or F1 is known, for the calibration study.
+"""Invented evals whose true pass@k, percentile, F1 or the like is known, for the calibration study.
 
 A scenario draws n cases under a change of some severity: none, a loss to use as the tolerance, or
 a larger one to measure power on. Each draw holds both sides' true figures. Scores and predicted
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
+from scipy.special import betaincinv, ndtr, ndtri
 
 from benchmarks.scenarios import cluster_labels, runs_of
 
@@ -30,7 +30,7 @@ class Draw(NamedTuple):
 
 class Scenario(NamedTuple):
     draw: Callable[..., Draw]  # given a generator, the number of cases and the severity
-    statistic: str  # mean, quantile, precision, recall or f1
+    statistic: str  # mean, quantile, precision, recall, f1, preference, or one such as pass@3
     level: float | None = None  # of a quantile
     positive: int | None = None  # None for macro-F1
     lower_is_better: bool = False
@@ -390,4 +390,78 @@ LABEL_SCENARIOS = {
     },
 }
 
-SCENARIOS = WEIGHT_SCENARIOS | QUANTILE_SCENARIOS | LABEL_SCENARIOS
+
+# pass@k and pass^k
+
+
+def attempts(statistic, runs, shape=(1.5, 0.6), breaks=False, sizes=None):
+    """Each case has a chance to pass. A loss lowers every chance, or breaks whole units."""
+    k = int(statistic[5:])
+
+    def figure(chances):
+        return chances**k if "^" in statistic else 1 - (1 - chances) ** k
+
+    def draw(random, n, severity):
+        clusters, units = units_of(random, n, sizes)
+        chances, grid = random.beta(*shape, len(units)), beta_grid(*shape)
+        kept = 1 - 0.05 * severity
+        after = chances * ((shared(random.random, units) < kept) if breaks else kept)
+        truth = figure(grid).mean(), (kept * figure(grid) if breaks else figure(kept * grid)).mean()
+        return Draw(runs_of(random, chances, runs), runs_of(random, after, runs), truth, clusters)
+
+    return Scenario(draw, statistic)
+
+
+@cache
+def beta_grid(*shape):
+    return betaincinv(*shape, (np.arange(20_000) + 0.5) / 20_000)
+
+
+ATTEMPT_SCENARIOS = {
+    f"{statistic}, {name}": attempts(statistic, **options)
+    for statistic in ("pass@3", "pass^3")
+    for name, options in {
+        "3 runs": {"runs": 3},
+        "8 runs": {"runs": 8},
+        "hard cases, 5 runs": {"runs": 5, "shape": (0.5, 1.5)},
+        "steady cases break": {"runs": 5, "shape": (0.3, 0.03), "breaks": True},
+        "clusters break": {"runs": 4, "breaks": True, "sizes": "equal"},
+    }.items()
+}
+
+
+# Win rates
+
+
+def judgments(ties=0.0, orders=1, shape=None, sizes=None):
+    """Wins, ties and losses; or with a `shape`, probabilities whose mean is the win rate."""
+
+    def draw(random, n, severity):
+        clusters, units = units_of(random, n, sizes)
+        rate, luck = 0.5 - 0.05 * severity, shared(random.random, units)[:, None]
+        fresh = random.random((len(units), orders))
+        luck = np.where(random.random(fresh.shape) < 0.6, luck, fresh)
+        shares = (np.sign(rate - luck) + 1) / 2
+        shares[np.abs(luck - rate) < ties / 2] = 0.5
+        if shape == "lopsided":  # many narrow wins, and a few clear losses
+            shares = np.where(luck < rate / 0.6, 0.6, 0.0)
+        elif shape:
+            shares = betaincinv(shape * rate, shape * (1 - rate), luck)
+        return Draw(None, shares, (0.5, rate), clusters)
+
+    return Scenario(draw, "preference")
+
+
+PREFERENCE_SCENARIOS = {
+    "win rate": judgments(),
+    "win rate, 30% ties": judgments(0.3),
+    "win rate, 70% ties": judgments(0.7),
+    "win rate, both orders": judgments(0.2, orders=2),
+    "win rate, sure probabilities": judgments(shape=0.3),
+    "win rate, unsure probabilities": judgments(shape=10),
+    "win rate, lopsided probabilities": judgments(shape="lopsided"),
+    "win rate, clusters": judgments(0.2, sizes="equal"),
+}
+
+SCENARIOS = ATTEMPT_SCENARIOS | QUANTILE_SCENARIOS | LABEL_SCENARIOS
+SCENARIOS |= WEIGHT_SCENARIOS | PREFERENCE_SCENARIOS

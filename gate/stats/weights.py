@@ -18,6 +18,8 @@ from gate.stats.single import RunMean
 from gate.stats.values import Estimate, Tally, turned
 
 _SURPRISE = -math.log(0.025)
+# Without this power, 4.2% of losses at the tolerance passed in simulation on Zipf-sized clusters.
+_FOR_UNEQUAL_CLUSTERS = 0.25
 _NOISE = 1e-9  # a share of a weight that rounding could hide
 
 
@@ -61,12 +63,16 @@ def weighted_estimate(
     weights = _scaled(weights)
     units = weighted_clusters(gains, weights, groups)
     reach, tally = score_range * heaviness(weights, groups), units.units()
+    is_even = np.ptp(weights) < _NOISE
+    if groups is not None and not is_even:
+        sizes = Clusters.of(weights, groups).sizes
+        reach *= (len(sizes) / effective_cases(sizes)) ** _FOR_UNEQUAL_CLUSTERS
     plain = (
         score_estimate(tally, reach, symmetric)
         if groups is None
         else cluster_estimate(units, reach)
     )
-    if np.ptp(weights) < _NOISE:
+    if is_even:
         return plain
     sign = 1 if plain.value > 0 else -1
     facing = tally if sign > 0 else tally.mirrored()
