@@ -236,3 +236,25 @@ HARNESSES = {
     "OpenAI evals": (openai_evals, LINES),
     "NeMo": (json_lines("nemo_evaluator/byob_single/{}/*/results.jsonl", rename_nemo), LINES),
 }
+
+
+def of_every_figure(folder, size):
+    """Write five runs with three repeats, whose rows have all that any statistic needs."""
+    random = np.random.default_rng(size)
+    labels, weights = random.zipf(1.5, size) % 30, random.lognormal(0, 0.7, size)
+    for name in "abcde":
+        rows = []
+        for case in np.arange(size).repeat(3).tolist():
+            said = labels[case] if random.random() < 0.85 else random.integers(30)
+            rows.append(
+                {
+                    "id": f"case-{case}",
+                    "expected": f"label-{labels[case]}",
+                    "output": f"label-{said}",
+                    "pass": bool(said == labels[case]),
+                    "latency": round(random.lognormal(0, 0.5), 3),
+                    "weight": round(weights[case], 2),
+                    "winner": ["baseline", "tie", "candidate"][random.integers(3)],
+                }
+            )
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))

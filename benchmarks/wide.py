@@ -70,6 +70,20 @@ def jobs():
             (200, 10_000),
             [*pair, "--format", format],
         )
+    figures = inputs.of_every_figure
+    for name, flags in {
+        "mean": (),
+        "pass@2": ("--statistic=pass@2",),
+        "p95": ("--metric=latency", "--statistic=p95"),
+        "f1": ("--statistic=f1", "--positive=label-1"),
+        "macro-f1": ("--statistic=macro-f1",),
+        "weighted": ("--weight=weight",),
+    }.items():
+        yield f"3 runs, 30 labels: {name}", figures, (200, 10_000), [*pair, *flags]
+    judged = [*GATE, "b.jsonl", "--preference=winner"]
+    yield "3 runs, 30 labels: win rate", figures, (200, 10_000), judged
+    five = [*GATE, "rank", *(f"{name}.jsonl" for name in "abcde")]
+    yield "3 runs, 30 labels: rank of five files", figures, (200, 10_000), five
     yield "summary", rich, sizes, [*GATE, "summary", "a.jsonl"]
     yield "plan, from a pilot", graded, (200, 10_000), [*GATE, "plan", "a.jsonl", "b.jsonl"]
     yield "noise", repeats, (200, 10_000), [*GATE, "noise", "a.jsonl", "b.jsonl"]

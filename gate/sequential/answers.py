@@ -14,14 +14,14 @@ from gate.model.cells import as_flags, as_texts
 from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite import Suite
-from gate.suite.classes import with_matches
+from gate.suite.classes import PREDICTED, with_matches
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric
 from gate.suite.shared_attempts import shared_retries, within
 from gate.suite.variants import one_variant_each
 from gate.text import listed, quoted
 
-_OF_ONE_RUN = ("output", "error", "skipped", "trial", "variant", SHARD, CACHED)
+_OF_ONE_RUN = ("output", "error", "skipped", "trial", "variant", SHARD, CACHED, PREDICTED)
 
 
 _DESCRIBED_BY = {"input": "input", "label": LABEL, "task": TASK, "position": POSITION}

@@ -5,11 +5,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gate.model import Ints
-from gate.model.cells import as_flags, as_score
+from gate.model.cells import as_flags, as_score, is_empty
 from gate.model.run import Run
+from gate.model.vocabulary import among
 from gate.sequential.answers import Answers, Request, identities
 from gate.settings.policy import Policy
 from gate.suite import Suite
+from gate.suite.classes import OUTPUTS
 from gate.suite.metrics import numbers_of
 
 
@@ -72,13 +74,13 @@ def _filled(run: Run, rows: list[int], answers: Run, policy: Policy) -> Run:
     """Fill each of these rows from one row of the answers. A score that it already had stands."""
     errored = as_flags(run.fields.get("error"), run.size)
     fields, scores = dict(run.fields), dict(run.scores)
-    for name in (*numbers_of(run, policy), "error", "output"):
+    for name in (*numbers_of(run, policy), "error", *among(run.fields, OUTPUTS)):
         if old := scores.get(name) or fields.get(name):
             _, new = answers.score_or_field(name) or (name, None)
             column = list(old)
             for source, row in enumerate(rows):
                 score = as_score(old[row]) if name in scores else 0
-                if errored[row] or score != score:
+                if errored[row] or score != score or (name not in scores and is_empty(old[row])):
                     column[row] = new[source] if new else None
             for table in (fields, scores):
                 table.update({name: column} if name in table else {})

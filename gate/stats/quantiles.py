@@ -117,9 +117,10 @@ class _Ranks:
         clusters = weighted_clusters(self.scores, weights, groups)
         self._df = clusters.df if groups is not None and clusters.count > 1 else None
         self._most = 1 / effective_cases(weights, groups)
-        self.error = clusters.cr2 if spread and clusters.count > 1 else 0.0
+        is_seen = spread and clusters.count > 1
+        self.error = clusters.cr2 if is_seen and clusters.has_spread else 0.0
         self.variance = min(max(self.error**2, 1 / self.runs.count), self._most)
-        if not self.error:
+        if not is_seen:
             self.variance = self._most
 
         tied = shares[runs.values == middle]

@@ -16,7 +16,7 @@ MATCH = "output=expected"  # the metric under precision, recall and F1: whether 
 PREDICTED = "harness.predicted"
 _NO_LABEL = "(no label)"
 _EXPECTED = ("expected", "label", "gold", "gold_label", "true_label", "y_true", "ground_truth")
-_OUTPUTS = ("output", "prediction", "predicted", "predicted_label", "pred", "y_pred")
+OUTPUTS = ("output", "prediction", "predicted", "predicted_label", "pred", "y_pred")
 
 
 def _as_labels(column: Column) -> list[str]:
@@ -33,7 +33,7 @@ def _as_label(text: str) -> str:
 
 def with_matches(run: Run) -> Run:
     """Add the labels that a run said, and a score for whether each was right, if it has both."""
-    expected, said = (among(run.fields, names)[:1] for names in (_EXPECTED, _OUTPUTS))
+    expected, said = (among(run.fields, names)[:1] for names in (_EXPECTED, OUTPUTS))
     said = said or [PREDICTED] * (PREDICTED in run.fields)
     if not (expected and said):
         return run
@@ -67,7 +67,7 @@ def expected_labels(run: Run) -> list[str]:
 
 def refuse_without_labels(run: Run, figure: str, is_first: bool) -> None:
     if MATCH not in run.scores:
-        if among(run.left_out, _OUTPUTS):
+        if among(run.left_out, OUTPUTS):
             raise run.lacking(f"the outputs that {figure} needs")
         fix = f"give each row both; it has {listed(run.fields)}"
         raise GateError(run.source, f"{figure} needs the fields `expected` and `output`", fix)

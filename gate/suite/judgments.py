@@ -45,7 +45,7 @@ _REASONS_TO_REPEAT = (*REPEATS, "turn", "judge", "judge_model", "annotator", "ra
 def as_win_rates(run: Run, policy: Policy) -> Run:
     """Return a run whose one score is the candidate's share of each judgment."""
     if WINS in run.scores:  # a snapshot of one
-        return run
+        return replace(run, default_metrics=(WINS,))
     field = str(policy.preference)
     run, names = _of_two_systems(run, policy)
     fields = dict(run.fields)

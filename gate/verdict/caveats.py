@@ -14,6 +14,7 @@ from gate.verdict.rechecks import outcomes_of
 from gate.verdict.rules import names_of
 
 _NOTABLE_DROP = 0.05
+_NOTABLE_SHARE = 0.3  # of the baseline, for a percentile
 _MANY, _FEWEST = 0.05, 2  # a share of the cases, and a number
 _SHARES = ("labels", "preference")  # figures that run from 0 to 1, though they cannot collapse
 _NONE = np.zeros(0, bool)
@@ -54,6 +55,12 @@ def _about_losses(pairs: Pairs, check: Check, policy: Policy) -> Iterator[tuple[
     if (graded or pairs.question.figure.kind in _SHARES) and fall_by >= _NOTABLE_DROP:
         why = "this run cannot tell from chance" if check.delta is None else "`delta` tolerates"
         yield "score-fell", f"{collapse.moved(pairs, fall_by)}, which {why}.", _LOOK
+    elif pairs.question.figure.kind == "percentile" and check.delta is None:
+        before, after = check.baseline.mean, check.candidate.mean
+        if scale.sign * (before - after) > _NOTABLE_SHARE * abs(before):
+            text = f"{collapse.title_of(pairs)} went from {before:.3g} to {after:.3g}"
+            fix = "A tail needs many runs: add cases or repeats."
+            yield "score-fell", f"{text}, which this run cannot tell from chance.", fix
     elif policy.factor and check.delta is None:
         gain = default_estimate(sample, scale)
         if gain.limits(policy.alpha)[1] < 0:

@@ -51,7 +51,7 @@ def position_notes(preference: Preference) -> Iterator[Note]:
         return
     text = f"Position bias: the answer shown first wins {preference.first_wins:.0%} of the time."
     flips = preference.for_first, preference.for_second
-    if preference.both_orders:
+    if any(flips):
         text += (
             f" Of {counted(preference.both_orders, 'case')} judged in both orders, "
             f"{sum(flips):,} went with the order, and so cancel out."
