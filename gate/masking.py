@@ -120,16 +120,18 @@ class Secrets:
 
     def hidden_in(self, value: T) -> T:
         """Return a report, or any part of one, with every text in it masked."""
+        return cast(T, self._rewritten(value)) if self.occur_in(value) else value
+
+    def _rewritten(self, value: Any) -> Any:
         if isinstance(value, str):
-            return cast(T, self.masked(value))
-        if not isinstance(value, Struct | tuple | list | dict) or not self.occur_in(value):
-            return value
+            return self.masked(value)
         if isinstance(value, Struct):
             fields = msgspec.structs.asdict(value).items()
-            return type(value)(**{name: self.hidden_in(each) for name, each in fields})
+            return type(value)(**{name: self._rewritten(each) for name, each in fields})
         if isinstance(value, dict):
-            return cast(T, dict(map(self.hidden_in, value.items())))
-        return cast(T, type(value)(map(self.hidden_in, value)))
+            return dict(map(self._rewritten, value.items()))
+        is_list = isinstance(value, tuple | list)
+        return type(value)(map(self._rewritten, value)) if is_list else value
 
 
 def _forms_of(value: str) -> Iterator[str]:
