@@ -63,10 +63,8 @@ def judge(environment: Mapping[str, str]) -> int:
         write_reports(result, policy, ())
     except Exception as error:  # an earlier green comment must not outlive a broken run
         note = Note("error", "doubt", sources.secrets.masked(describe(error, policy.case_text)))
-        result, snapshot = (
-            Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,)),
-            None,
-        )
+        result = Result(verdict="error", exit_code=EXIT_CODES["error"], notes=(note,))
+        snapshot = None
     _hand_over(result, snapshot, policy, change, environment)
     return 0
 

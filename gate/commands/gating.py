@@ -36,7 +36,7 @@ def gated(
     result = judging(policy, sources)
     if change and change.is_merged:
         return result
-    result = _under_the_old_policy(result, judging, given, policy, sources)
+    result = _under_the_old_policy(result, judging, given, policy, sources, is_named)
     with suppress(ApiError):  # with no pull request to be found, nobody has accepted it
         if change and result.can_be_accepted and change.pull:
             return with_acceptance(result, change.client, change.pull)
@@ -44,15 +44,21 @@ def gated(
 
 
 def _under_the_old_policy(
-    result: Result, judging: Judging, given: Sequence[Given], policy: Policy, sources: Sources
+    result: Result,
+    judging: Judging,
+    given: Sequence[Given],
+    policy: Policy,
+    sources: Sources,
+    is_named: bool,
 ) -> Result:
     """A change that edits the policy must also clear the one that it started from."""
     try:
         edit = _edit_of_policy(given, policy, sources)
     except NoBaselineError as absence:
-        if not policy.config:
+        # With no policy here, the change may have removed one. But two files need no repository.
+        if not policy.config and (is_named or not result.checks):
             return result
-        text = f"{quoted(policy.config)} could not be compared with the base commit's."
+        text = f"{quoted(policy.config or DEFAULT_FILES[0])} could not be compared with the base's."
         return _doubted(result, Note("policy-unchecked", "doubt", text, absence.fix))
     if edit is None:
         return result

@@ -67,9 +67,10 @@ def test_a_base_policy_that_cannot_judge_is_a_doubt_that_the_change_cannot_waive
     assert (result.exit_code, codes(result)) == (3, {"policy-loosened"})
 
 
-def test_so_is_one_that_cannot_be_fetched(github, monkeypatch):
+@pytest.mark.parametrize("name", ["gate.yaml", "removed.yaml"])
+def test_so_is_one_that_cannot_be_fetched(github, monkeypatch, name):
     store(github, GOOD, "m1", 1)
-    Path("gate.yaml").write_text("on-inconclusive: warn\n")
+    Path(name).write_text("on-inconclusive: warn\n")
     github.faults.append(Fault("contents", 403))
     enter(github, monkeypatch)
     result = gate.compare("stored:", GOOD)
