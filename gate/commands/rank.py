@@ -1,5 +1,6 @@
 """`gate rank`: choosing among several prompts or models."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,7 +15,6 @@ from gate.estimators.choice import estimator_for
 from gate.model import Mask
 from gate.model.ranking import Contender, Ranking, Spend
 from gate.model.result import Note
-from gate.model.run import Run
 from gate.readers import Results
 from gate.settings.policy import Policy
 from gate.stats.bootstrap import Resampling
@@ -39,6 +39,8 @@ def ranking_of(sides: Sequence[Results], policy: Policy, sources: Sources) -> Ra
     runs = every_variant(loaded, policy)
     if not 2 <= len(runs) <= _MOST_RUNS:
         fix = f"give 2 to {_MOST_RUNS:,} runs, or one file with a variant column"
+        if policy.preference:
+            fix = "give a file for each system, all judged against one reference"
         raise GateError("rank", f"got {counted(len(runs), 'run')}", fix)
     if policy.unpaired:
         raise GateError("rank", "needs the same cases in every run", "leave out unpaired")
@@ -58,9 +60,12 @@ class _Contest:
         self._pairs = [Pairs(suite, question, side, "ignore") for side in range(len(runs))]
         self._due: Mask = np.logical_or.reduce([each.usable for each in self._pairs])
         # One run that crashed must not take most cases away from all the others.
-        self._kept = [each for each in self._pairs if 2 * each.usable.sum() > self._due.sum()]
+        least = 0 if policy.missing == "fail" else self._due.sum() / 2
+        self._kept = [each for each in self._pairs if each.usable.sum() > least]
         self._shared: Mask = np.logical_and.reduce([each.usable for each in self._kept])
-        if len(self._kept) < 2 or not self._shared.any():
+        if len(self._kept) < 2 or not (self._shared.any() or policy.missing == "fail"):
+            for each in self._pairs:
+                each.refuse_if_empty()
             fix = "run them all on the same cases, and check id"
             raise GateError("rank", "the runs have too few scored cases in common", fix)
         # The best was chosen by looking, so it could have been any pair that is now compared.
@@ -111,14 +116,22 @@ class _Contest:
         self, is_of_kind: Callable[[str], bool], merits: dict[int, float]
     ) -> dict[int, Spend]:
         runs = self._suite.cases.runs
-        means = {n: mean for n in merits if (mean := _mean_spend(runs[n], is_of_kind)) is not None}
+        # One column for all, since `latency` and `latency_ms` are in different units.
+        named = Counter(name for side in merits for name in runs[side].scores if is_of_kind(name))
+        means, column = (
+            {},
+            next((e for e, _ in named.most_common() if names.says_lower_is_better(e)), ""),
+        )
+        for side in (side for side in merits if column in runs[side].scores):
+            if np.isfinite(values := runs[side].numbers(column, runs[side].scores[column])).any():
+                means[side] = float(np.nanmean(values))
 
         def is_beaten(run: int) -> bool:
             own = merits[run], means[run]
             others = {(merits[each], means[each]) for each in means} - {own}
             return any(merit >= own[0] and mean <= own[1] for merit, mean in others)
 
-        return {run: Spend(mean, not is_beaten(run)) for run, mean in means.items()}
+        return {run: Spend(column, mean, not is_beaten(run)) for run, mean in means.items()}
 
     def _notes(self, best: int) -> Iterator[Note]:
         suite, named = self._suite, self._names
@@ -138,10 +151,3 @@ class _Contest:
         if leader.side != best and self._policy.missing == "guard":
             text += f" With those scored as worst, {quoted(named[leader.side])} would lead."
         yield Note("lost-cases", "warning", text)
-
-
-def _mean_spend(run: Run, is_of_kind: Callable[[str], bool]) -> float | None:
-    for name in (e for e in run.scores if is_of_kind(e) and names.says_lower_is_better(e)):
-        if np.isfinite(values := run.numbers(name, run.scores[name])).any():
-            return float(np.nanmean(values))
-    return None

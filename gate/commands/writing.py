@@ -15,11 +15,11 @@ from gate.errors import GateError
 from gate.masking import Secrets
 from gate.model.remembered import Origin
 from gate.model.result import Report
-from gate.model.run import SHOWN_FIRST, SLICE_FIELDS, Run
+from gate.model.run import PREDICTED, SHOWN_FIRST, SLICE_FIELDS, Run
 from gate.readers import Results
 from gate.report import render
 from gate.settings.policy import FORMATS, Policy
-from gate.suite.classes import PREDICTED, without_free_text
+from gate.suite.classes import without_free_text
 from gate.suite.identity import match_cases
 from gate.suite.metrics import default_metrics
 from gate.suite.past import remembered

@@ -7,11 +7,12 @@ import numpy as np
 from gate.estimators import Estimator, Measured, Shortfall
 from gate.estimators.means import default_estimate
 from gate.model import Ints
+from gate.model.run import PREDICTED
 from gate.stats import labels, quantiles
 from gate.stats.ordered import FEWEST_BY_SIGNS
 from gate.stats.values import Estimate
 from gate.suite.cases import number_texts
-from gate.suite.classes import PREDICTED, expected_labels
+from gate.suite.classes import expected_labels
 from gate.suite.pairs import Pairs, Sample, Side
 from gate.text import quoted
 

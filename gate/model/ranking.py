@@ -9,6 +9,7 @@ from gate.model.result import Note, Provenance, Report
 class Spend(Struct, frozen=True):
     """A run's cost or latency."""
 
+    field: str
     mean: float  # of one call
     unbeaten: bool  # no other run is at least as good on both this and the score, and better on one
 

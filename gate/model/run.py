@@ -23,6 +23,7 @@ GRADING = "harness.grading"  # the rules that score the case, beside its expecte
 UNSHUFFLED = {"input": "harness.unshuffled_input", "expected": "harness.unshuffled_expected"}
 CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
 SHOWN_FIRST = "harness.candidate_first"  # by a pairwise judge: 1, 0, or empty if not known
+PREDICTED = "harness.predicted"  # a classifier's label, spelt as the expected ones are
 RETRIES = "harness.retries"  # a score: the failed attempts before the one that the row holds
 
 ABOUT_A_RUN = ("model", "judge", "dataset")  # what its provenance can name

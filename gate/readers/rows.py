@@ -33,6 +33,7 @@ class Row(Struct, kw_only=True):
     # it counts as an edit, so it must hold nothing that varies from run to run, and no secret.
     grading: Any = None
     output: Any = None  # or a function that returns it
+    prediction: Any = None  # the label that the harness found in the output
     trial: Any = None
     error: Any = None
     skipped: bool | None = None

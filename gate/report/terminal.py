@@ -24,7 +24,7 @@ from gate.report.document import (
 from gate.text import one_line, printable
 
 ROOM = Room(checks=40, detailed_checks=1, slices=6, cases=5)
-_WIDTH = 80
+_WIDTH, _LEAST_NAME = 80, 16
 _COLOURS = {"pass": "32", "caveat": "33", "fail": "31", "inconclusive": "33", "error": "31"}
 _ASCII = str.maketrans(
     dict(zip("−–─├┤●┃┊·×" + STEPS, "---[]o|:.x" + "__--==^^", strict=True))
@@ -80,7 +80,9 @@ class Terminal(Struct, frozen=True):
         ]
         widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
         spare = _WIDTH - len(indent) - sum(widths[1:]) - 2 * (len(widths) - 1)
-        widths[0] = min(widths[0], max(spare, 8))
+        narrow, names = max(spare, _LEAST_NAME), {row[0] for row in rows}
+        if len({self._fit(name, narrow) for name in names}) == len(names):  # or else overflow
+            widths[0] = min(widths[0], narrow)
         for row in rows:
             cells = map(self._fit, row, widths)
             yield indent + "  ".join(

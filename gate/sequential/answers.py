@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Floats, Ints
 from gate.model.cells import as_flags, as_texts
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, SHARD, TASK, UNSHUFFLED, Run
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, PREDICTED, SHARD, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite import Suite
-from gate.suite.classes import PREDICTED, with_matches
+from gate.suite.classes import with_matches
 from gate.suite.identity import match_cases
 from gate.suite.metrics import Metric
 from gate.suite.shared_attempts import shared_retries, within

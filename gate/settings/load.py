@@ -13,6 +13,10 @@ from gate.settings.parsers import scheme_of
 from gate.settings.policy import CheckPolicy, Policy
 
 DEFAULT_FILES = ("gate.yaml", "gate.yml")
+_NOT_FOR_PREFERENCES = (
+    *("metric", "statistic", "lower_is_better", "range", "must_pass", "max_broken"),
+    *("unpaired", "factor", "recheck", "rechecked", "early_stop"),
+)
 
 
 def load_policy(given: Iterable[Given]) -> Policy:
@@ -101,10 +105,7 @@ def _refuse_conflicts(policy: Policy) -> None:
         ("unpaired", "early_stop"),
         ("unpaired", "history"),
         ("recheck", "rechecked"),
-        *(
-            ("preference", other)
-            for other in ("metric", "statistic", "unpaired", "factor", "recheck", "early_stop")
-        ),
+        *(("preference", other) for other in _NOT_FOR_PREFERENCES),
     ):
         if getattr(policy, first) and getattr(policy, second):
             finding = f"{first} and {second} are both set".replace("_", "-")

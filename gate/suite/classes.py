@@ -6,38 +6,48 @@ from msgspec.structs import replace
 
 from gate.errors import GateError, unknown_name
 from gate.model import Column
-from gate.model.cells import as_text, as_texts, fingerprint
-from gate.model.run import Run
-from gate.model.vocabulary import among
+from gate.model.cells import as_labels, as_text, as_texts, fingerprint
+from gate.model.run import PREDICTED, Run
+from gate.model.vocabulary import among, listing
 from gate.suite.groups import as_typed
 from gate.text import listed
 
-MATCH = "output=expected"  # the metric under precision, recall and F1: whether the label was right
-PREDICTED = "harness.predicted"
+MATCH = "right label"  # the metric under precision, recall and F1
 _NO_LABEL = "(no label)"
-_EXPECTED = ("expected", "label", "gold", "gold_label", "true_label", "y_true", "ground_truth")
-OUTPUTS = ("output", "prediction", "predicted", "predicted_label", "pred", "y_pred")
+_EXPECTED = listing("expected gold gold_label true_label y_true ground_truth label actual")
+OUTPUTS = listing("prediction predicted predicted_label pred y_pred output actual")
 
 
 def _as_labels(column: Column) -> list[str]:
     """Return what is equal for `Spam`, `spam` and `["spam"]`, and for `true`, `1` and `1.0`."""
-    texts = as_texts([c[0] if isinstance(c, list) and len(c) == 1 else c for c in column])
+    texts = as_texts(column)
     known = {text: _as_label(text) for text in set(texts)}
     return [known[text] for text in texts]
 
 
 def _as_label(text: str) -> str:
-    inner = text[2:-2] if text.startswith('["') and text.count('"') == 2 else text
-    return as_typed(fingerprint(inner).removesuffix(".0"))
+    """A list of labels is one label, in any order."""
+    return ", ".join(sorted(as_typed(e.removesuffix(".0")) for e in as_labels(fingerprint(text))))
+
+
+def _are_labels(said: list[str], right: list[str]) -> bool:
+    given = list(filter(None, said))
+    return 2 * sum(map(set(right).__contains__, given)) >= len(given)
 
 
 def with_matches(run: Run) -> Run:
     """Add the labels that a run said, and a score for whether each was right, if it has both."""
-    expected, said = (among(run.fields, names)[:1] for names in (_EXPECTED, OUTPUTS))
-    said = said or [PREDICTED] * (PREDICTED in run.fields)
+    expected = among(run.fields, _EXPECTED)[:1]
+    said = [name for name in among(run.fields, OUTPUTS) if name not in expected]
+    if PREDICTED in run.fields and not (said and MATCH in run.scores):  # a snapshot's
+        said = [PREDICTED]
     if not (expected and said):
         return run
-    right, predicted = (_as_labels(run.fields[name]) for name in (*expected, *said))
+    right, *answers = (_as_labels(run.fields[name]) for name in (*expected, *said))
+    # Beside the label there may be its probability, or the model's whole answer.
+    predicted = next(
+        (each for each in answers if any(each) and _are_labels(each, right)), answers[0]
+    )
     matches = [
         None if not label else float(label == answer) if answer else math.nan
         for label, answer in zip(right, predicted, strict=True)
@@ -71,9 +81,8 @@ def refuse_without_labels(run: Run, figure: str, is_first: bool) -> None:
             raise run.lacking(f"the outputs that {figure} needs")
         fix = f"give each row both; it has {listed(run.fields)}"
         raise GateError(run.source, f"{figure} needs the fields `expected` and `output`", fix)
-    said = list(filter(None, run.fields[PREDICTED])) if is_first else []
     # Two runs of free text would both score 0, and pass.
-    if 2 * sum(map(set(expected_labels(run)).__contains__, said)) < len(said):
+    if is_first and not _are_labels(list(run.fields[PREDICTED]), expected_labels(run)):
         finding = f"most outputs are none of the expected labels, so {figure} would mean nothing"
         raise GateError(run.source, finding, "write the predicted label alone as `output`")
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Ints, Mask, vocabulary
 from gate.model.cells import as_text, as_texts, fingerprint
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, SUITE, TASK, UNSHUFFLED, Run
+from gate.model.run import CACHED, GRADING, LABEL, POSITION, PREDICTED, SUITE, TASK, UNSHUFFLED, Run
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
 from gate.suite.unmasking import unmasked
@@ -122,7 +122,18 @@ def refuse_averages(run: Run, policy: Policy) -> None:
 
 def ask_for_id(run: Run) -> str:
     fields = [name for name in run.fields if name not in run.scores or _may_name_cases(run, name)]
-    hidden = ("output", "error", "skipped", "trial", GRADING, CACHED, SUITE, *UNSHUFFLED.values())
+    hidden = (
+        "output",
+        "error",
+        "skipped",
+        "trial",
+        "prediction",
+        PREDICTED,
+        GRADING,
+        CACHED,
+        SUITE,
+        *UNSHUFFLED.values(),
+    )
     choices = listed(name.removeprefix("harness.") for name in fields if name not in hidden)
     return "set id to the field that names a case" + (f", from {choices}" if choices else "")
 

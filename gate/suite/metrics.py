@@ -111,7 +111,9 @@ def checks_of(run: Run, policy: Policy, judging: bool) -> list[CheckPolicy]:
         figures = [check.statistic] if check.statistic else policy.statistic
         on_labels = [figure for figure in figures if figure.kind == "labels"]
         checks += [replace(check, metric=MATCH, statistic=figure) for figure in on_labels]
-        if not on_labels or len(on_labels) < len(figures):
+        # A metric that is named beside an F1 must not lose its check to it.
+        is_named = (check.metric or policy.metric) and not check.statistic
+        if not on_labels or len(on_labels) < len(figures) or is_named:
             checks += _on_metrics(
                 check, [e for e in figures if e not in on_labels], run, policy, judging
             )
@@ -123,7 +125,7 @@ def _on_metrics(
     check: CheckPolicy, figures: Sequence[Figure], run: Run, policy: Policy, judging: bool
 ) -> Iterator[CheckPolicy]:
     named = [check.metric] if check.metric else list(policy.metric)
-    chosen = named or default_metrics(run, policy)
+    chosen = named or default_metrics(run, policy) or [MATCH] * (MATCH in run.scores)
     if not chosen and not judging:
         chosen = [name for name in numbers_of(run, policy) if not run.lower_is_better.get(name)]
     if not chosen:

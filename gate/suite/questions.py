@@ -12,6 +12,7 @@ from gate.model.result import Note
 from gate.settings.figure import MEAN, WIN_RATE, Figure
 from gate.settings.parsers import Amount
 from gate.settings.policy import CheckPolicy, Policy
+from gate.stats.reducers import COUNTING_RULES
 from gate.suite.cases import Cases
 from gate.suite.classes import positive_label
 from gate.suite.groups import Selection
@@ -78,23 +79,29 @@ class Asking:
     def __init__(self, cases: Cases, selection: Selection, policy: Policy) -> None:
         self._cases, self._selection, self._policy = cases, selection, policy
         self._weights = cache(partial(weights_of_cases, cases))
+        self._added: list[tuple[CheckPolicy, Metric]] = []
         self.notes: list[Note] = []
 
     def questions(self, checks: Sequence[tuple[CheckPolicy, Metric]]) -> list[Question]:
         questions = []
         for check, metric in checks:
+            figure, gap = check.statistic or MEAN, None
             try:
                 questions.append(self._question(check, metric))
             except TooFewRunsError as error:
                 # A change may add epochs and a reducer at once, which the baseline cannot follow.
-                if not (check.statistic and check.statistic.of_harness):
+                if not figure.of_harness:
                     raise
-                text = f"The harness's own score is not checked: {error.finding} ({error.place})."
-                self.notes.append(Note("reducer-left-out", "warning", text))
+                gap = f"The harness's own score is not checked: {error.finding} ({error.place})."
+            is_partial = any(each.share_at_ends < 1 for each in metric.scores)
+            if figure.of_harness and figure.rule in COUNTING_RULES and is_partial and not gap:
+                gap = f"{quoted(figure.name)} may count more than full marks in the harness."
+            if gap:
+                self.notes.append(Note("reducer-unsure", "warning", f"{gap} The mean is checked."))
                 mean = replace(check, statistic=MEAN)
-                if not any(mean == each for each, _ in checks):
-                    questions.append(self._question(mean, metric))
-        return questions
+                if all(mean != each for each, _ in (*checks, *self._added)):
+                    self._added.append((mean, metric))
+        return [*questions, *(self._question(*each) for each in self._added)]
 
     def _question(self, check: CheckPolicy, metric: Metric) -> Question:
         cases, policy, positive = self._cases, self._policy, None
@@ -148,6 +155,7 @@ def _refuse_misfits(
     for clashes, finding in (
         (policy.unpaired and not figure.averages_cases, f"{figure.name} needs paired cases"),
         (policy.factor and unusual, f"factor is for a plain mean, not for {unusual}"),
+        (figure is WIN_RATE and metric.scale.lower_is_better, "a win rate is better when higher"),
         (figure.function and is_weighted, "a function takes its weights as a parameter"),
         (
             method != "score" and (figure is WIN_RATE or (is_weighted and figure.averages_cases)),

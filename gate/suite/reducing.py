@@ -58,7 +58,8 @@ def reduced_metric(metric: Metric, figure: Figure, cases: Cases, chosen: Mask | 
     scale, counts = metric.scale, figure.rule in COUNTING_RULES
     is_flag = scale.is_share and metric.scores[0].share_at_ends > 0.5 and not scale.lower_is_better
     if not (is_flag or figure.of_harness):
-        finding = f"{figure.name} counts passes, and {quoted(metric.name)} is not pass or fail"
+        what = "better when lower" if scale.lower_is_better else "not pass or fail"
+        finding = f"{figure.name} counts passes, and {quoted(metric.name)} is {what}"
         raise GateError("statistic", finding, "set metric to a pass flag")
     _refuse_too_few_runs(metric, figure, cases, chosen)
     scores = [

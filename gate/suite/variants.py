@@ -51,7 +51,7 @@ def sides_of_one_file(run: Run, policy: Policy) -> list[Run]:
         raise _choose(run, names, "--variant 1 --variant 2, baseline first")
     if not policy.variant and _counts_down(*names):
         raise _choose(run, names, "--variant 2 --variant 1, or the other way: baseline first")
-    return [_one(run, field, name, policy) for name in policy.variant or sorted(names, key=role_of)]
+    return [_one(run, field, name, policy) for name in policy.variant or sorted(names, key=_role)]
 
 
 def _counts_down(first: str, second: str) -> bool:
@@ -66,7 +66,7 @@ def _counts_down(first: str, second: str) -> bool:
     return words[0] == words[1] and numbers[0] > numbers[1]
 
 
-def role_of(name: str) -> tuple[bool, int]:
+def _role(name: str) -> tuple[bool, int]:
     words = set(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)))
     # A long name is a prompt's text, in which "before" means nothing.
     role = bool(words & _AFTER) - bool(words & _BEFORE) if len(words) <= 4 else 0
@@ -111,9 +111,13 @@ def every_variant(runs: Sequence[Run], policy: Policy) -> list[Run]:
         fields = variant_fields(run, policy) or _usual(run, policy) * (len(runs) == 1)
         if policy.preference or not fields or (len(runs) > 1 and fields == ["run"]):
             found.append(run)
-        else:
-            wanted = policy.variant or _names(run, fields[0])
-            found += [_one(run, fields[0], name, policy) for name in wanted]
+            continue
+        field, *more = [each for each in fields if each != "run"] or fields
+        if more:  # a grid, such as of models and prompts
+            cells = zip(*(as_texts(run.fields[each]) for each in (field, *more)), strict=True)
+            run = replace(run, fields={**run.fields, "variant": list(map(", ".join, cells))})
+            field = "variant"
+        found += [_one(run, field, name, policy) for name in policy.variant or _names(run, field)]
     return found
 
 

@@ -80,7 +80,7 @@ def judge_suite(
                 breaches.append(breach)
         check = build_check(pairs, measured, decision, verdict, notes, policy, most_listed)
         if verdict == "pass":
-            check = replace(check, notes=(*check.notes, *caveats(pairs, check, policy)))
+            check = replace(check, notes=(*notes, *caveats(pairs, check, policy)))
         checks.append(check)
     result = replace(
         _UNDECIDED,

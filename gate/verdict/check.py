@@ -28,6 +28,7 @@ from gate.suite.questions import Question
 from gate.verdict.advice import cases_to_settle
 from gate.verdict.breakdown import changed_cases, flaky_cases, slice_results, unpaired_cases
 from gate.verdict.decision import Decision
+from gate.verdict.positions import Positions
 from gate.verdict.rechecks import outcomes_of
 
 
@@ -51,12 +52,6 @@ def build_check(
     outcomes = outcomes_of(pairs)
     flaky = flaky_cases(pairs, outcomes)
     textbook = measured.is_paired_mean and pairs.single_pass_fail and question.is_plain_mean
-    preference = None
-    if question.figure is WIN_RATE:
-        from gate.verdict.positions import position_notes, preference_of
-
-        preference = preference_of(pairs)
-        notes = [*notes, *position_notes(preference)]
     rates = measured.baseline.value, measured.candidate.value
     limits = decision.limits
     if measured.judge:
@@ -114,7 +109,7 @@ def build_check(
         outcomes={kind: int(cases.sum()) for kind, cases in outcomes.items()} or UNSET,
         positive=question.positive or UNSET,
         weights=weighting_of(question, sample.candidate),
-        preference=preference or UNSET,
+        preference=Positions(pairs).preference if question.figure is WIN_RATE else UNSET,
     )
 
 

@@ -10,6 +10,7 @@ from gate.estimators import Estimator, Measured
 from gate.estimators.means import default_estimate
 from gate.model import Ints
 from gate.model.result import Note
+from gate.settings.figure import WIN_RATE
 from gate.settings.policy import Policy
 from gate.stats.distributions import critical_z
 from gate.stats.ordered import FEWEST_BY_SIGNS
@@ -18,6 +19,7 @@ from gate.suite.pairs import Pairs, Side
 from gate.text import counted, quoted
 from gate.verdict.caveats import is_many
 from gate.verdict.decision import Decision, verdict_of
+from gate.verdict.positions import Positions
 
 _FEW_MOVED = 30
 _MOST_LOST_WITH_NO_BOUND = 0.05
@@ -60,7 +62,10 @@ def sample_doubts(
     sample = pairs.sample
     if pairs.scale.worst is None and pairs.missing != "ignore":
         lost = [_share_lost(pairs, side) for side in (0, pairs.side)]
-        if lost[1] - lost[0] > _MOST_LOST_WITH_NO_BOUND + 1e-9:
+        figure, most = pairs.question.figure, _MOST_LOST_WITH_NO_BOUND
+        if figure.kind == "percentile":  # with more lost than lie beyond it, it could be anywhere
+            most = min(most, 1 - figure.level if pairs.scale.lower_is_better else figure.level)
+        if lost[1] - lost[0] > most + 1e-9:
             yield lost_note(
                 pairs, policy, "With no `range`, they could have been any amount worse."
             )
@@ -148,6 +153,8 @@ def check_notes(pairs: Pairs, measured: Measured, decision: Decision) -> Iterato
             many = is_many(failing, len(sample.gains))
             fix = "Look at them, and check that the baseline is whole." * many
             yield Note("added-failing", "caveat" if many else "warning", text, fix)
+    if question.figure is WIN_RATE:
+        yield Positions(pairs).note()
     if question.machine_spread:
         text = "The interval allows for a slower or faster machine. A `delta` would replace that."
         yield Note("machine-spread", "info", text)

@@ -58,7 +58,8 @@ def floor_breach(pairs: Pairs, estimator: Estimator, guarded: bool = False) -> I
     value = estimator.level(pairs.whole_candidate(guarded))
     # The allowance keeps 0.1 + 0.7 from falling short of a floor of 0.8.
     if scale.sign * (value - floor) < -1e-12 * abs(floor):
-        factor, unit = (100, "%") if scale.pass_fail or question.is_rate else (1, "")
+        in_percent = question.is_rate or (scale.pass_fail and question.figure.function)
+        factor, unit = (100, "%") if in_percent else (1, "")
         digits = next(n for n in range(3, 18) if f"{value:.{n}g}" != f"{floor:.{n}g}")
         side = "over" if scale.lower_is_better else "under"
         yield Breach(

@@ -64,6 +64,20 @@ def test_runs_are_named_by_model_or_else_by_file():
     assert [each.name for each in gate.rank(*files).runs] == ["90.jsonl", "again.jsonl", "60.jsonl"]
 
 
+def test_a_grid_of_long_names_and_two_units_of_time(command):
+    models = [f"provider/a-long-model-name-{n}" for n in (1, 2)]
+    grid = [run(70, model=m, prompt=p, cost=0.01, latency_ms=900) for m in models for p in "xy"]
+    paths = (
+        write("grid.jsonl", [row for each in grid for row in each]),
+        write("one.jsonl", run(70, latency=2)),
+    )
+    table = command("rank", paths[0])[1].split("\n\n")[1]
+    assert all(f"name-{n}, {p} " in table for n in (1, 2) for p in "xy")
+    assert [each.latency and each.latency.mean for each in gate.rank(*paths).runs] == [900] * 4 + [
+        None
+    ]
+
+
 def test_a_difference_is_the_paired_one_at_a_stricter_level():
     best, close = run(80), run(74)
     assert gate.rank(best, close).runs[1].worse
@@ -96,5 +110,5 @@ def test_a_run_cannot_lead_unnoticed_by_losing_its_hard_cases():
 
 @pytest.mark.parametrize("runs", [[pair(9)[0]], [rows([1] * 9), rows([1] * 9, id=lambda n: n)]])
 def test_nothing_to_rank_is_an_error(runs):
-    with pytest.raises(gate.GateError, match=r"^rank: "):
+    with pytest.raises(gate.GateError, match=r"got 1 run|no case in common"):
         gate.rank(*runs)

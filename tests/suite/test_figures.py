@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score
 
 import gate
 from gate.stats.reducers import reduced
-from tests.helpers import codes, pair, rows
+from tests.helpers import HARNESSES, codes, pair, rows
 
 
 def repeated(*cases):
@@ -131,9 +131,16 @@ def test_a_reducer_that_cannot_be_followed_is_named():
         inspect_log("b.json", [4] * 40, ["pass_at_3"]),
     )
     result = gate.compare(once, new)
-    assert (result.verdict, len(result.checks), codes(result)) == ("pass", 1, {"reducer-left-out"})
+    assert (result.verdict, len(result.checks), codes(result)) == ("pass", 1, {"reducer-unsure"})
     odd = gate.compare(*[inspect_log("c.json", FLAKY, ["my_own"])] * 2)
     assert (odd.is_green, codes(odd)) == (False, {"unknown-reducer"})
+
+
+def test_a_counting_reducer_on_partial_scores_does_not_hide_a_fall():
+    for name, value in (("a.json", "0.8"), ("b.json", "0.2")):
+        log = Path(inspect_log(name, [4] * 40, ["at_least_3"]))
+        log.write_text(log.read_text().replace('"C"', value))
+    assert [e.verdict for e in gate.compare("a.json", "b.json").checks] == ["pass", "fail"]
 
 
 def timed(*cases):
@@ -166,6 +173,12 @@ def test_lost_runs_may_have_been_the_slowest(lost, verdict):
     times = [[1 + n / 1000] for n in range(200)]
     after = timed(*[[None]] * lost, *times[lost:])
     assert gate.compare(timed(*times), after, delta="-20%", **P95).verdict == verdict
+
+
+def test_more_lost_runs_than_lie_beyond_a_percentile_leave_it_unknown():
+    before, after = timed(*[[2]] * 500), timed(*[[None]] * 20, *[[2]] * 480)
+    result = gate.compare(before, after, metric="latency", statistic="p99", delta=-1)
+    assert (result.verdict, codes(result)) == ("inconclusive", {"lost-cases"})
 
 
 @pytest.mark.parametrize("statistic", ["p95", np.median])
@@ -239,6 +252,52 @@ def test_f1_sees_what_accuracy_hides():
     assert gate.compare(*sides).is_green
     assert gate.compare(*sides, statistic="recall", positive="spam").verdict == "fail"
     assert not gate.compare(*sides, **F1).is_green
+
+
+@pytest.mark.parametrize("named", [{"metric": "pass"}, {"checks": [{"metric": "pass"}]}])
+def test_a_metric_that_is_named_beside_an_f1_keeps_its_check(named):
+    before, after = ([row | {"pass": x} for row in classified(TRUTH, TRUTH)] for x in (1, 0))
+    assert [e.verdict for e in gate.compare(before, after, **named, **F1).checks] == [
+        "pass",
+        "fail",
+    ]
+
+
+@pytest.mark.parametrize(
+    "row_of",
+    [
+        lambda e, o: {"expected": e, "output": f"I would say {o}.", "prediction": o},
+        lambda e, o: {"expected": e, "output": o, "prediction": 0.93},
+        lambda e, o: {"label": "Ticket", "gold": e, "pred": o},
+        lambda e, o: {"actual": e, "predicted": o},
+        lambda e, o: {"expected": [e, "mail"], "actual": ["mail", o]},
+    ],
+)
+def test_the_columns_that_hold_the_labels(row_of):
+    said = ["ham"] * 10 + TRUTH[10:]
+    run = [{"id": n} | row_of(*each) for n, each in enumerate(zip(TRUTH, said, strict=True))]
+    gate.snapshot(run, "base.jsonl", statistic="macro-f1", keep_outputs=True)
+    checks = gate.compare("base.jsonl", run, statistic=["macro-f1", "mean"]).checks
+    assert (
+        checks[0].baseline.mean
+        == checks[0].candidate.mean
+        == approx(f1_score(TRUTH, said, average="macro"))
+    )
+
+
+def test_openai_evals_label_is_the_one_that_it_picked():
+    path = next((HARNESSES / "openai_evals/match").glob("base*"))
+    events = [
+        e["data"]
+        for e in map(json.loads, path.read_text().splitlines())
+        if e.get("type") == "match"
+    ]
+    right, said = (
+        [e["expected"] for e in events],
+        [e["picked"] or e["sampled"].strip().lower() for e in events],
+    )
+    expected = f1_score(right, said, labels=sorted(set(right)), average="macro")
+    assert gate.summary(path, statistic="macro-f1").scores[0].mean == approx(expected)
 
 
 def test_too_few_positives_are_never_sure():

@@ -23,6 +23,7 @@ def placed(words):
     return lambda share, swapped: words[int(2 * (1 - share if swapped else share))]
 
 
+NAMES, SECOND = ("baseline", "candidate"), ("candidate_second", "baseline_second")
 AB, BOTH = placed(["A", "tie", "B"]), (False, True)
 
 
@@ -57,6 +58,12 @@ def arena(share, swapped, names=("old-prompt", "new-prompt")):
         judged(
             lambda x, s: {"winner": ["old", "tie", "new"][int(2 * x)], "swapped": s}, orders=BOTH
         ),
+        judged(lambda x, s: {"winner": AB(x, s), "baseline_first": not s}, orders=BOTH),
+        judged(lambda x, s: {"winner": AB(x, s), "candidate_position": "BA"[s]}, orders=BOTH),
+        judged(lambda x, s: {"winner": AB(x, s), "order": SECOND[s]}, orders=BOTH),
+        judged(lambda x, s: {"winner": AB(x, s), "a": NAMES[s], "b": NAMES[not s]}, orders=BOTH),
+        judged(lambda x, s: arena(x, s) | {"swapped": False}, orders=(True,)),
+        judged(lambda x, s: arena(x, s, ("baseline", "gpt-new")) | {"order": "AB"}, orders=(True,)),
         judged(arena, orders=BOTH),
         judged(arena, orders=BOTH[::-1]),
         judged(arena, orders=(True,)),
@@ -70,10 +77,26 @@ def test_each_way_to_write_it_gives_one_result(run):
     assert "the candidate wins 31.2%" in gate.render(result)
 
 
-def test_a_field_may_be_the_baseline_s_or_the_first_place_s_chance():
-    for field in ("baseline_wins", "p_a"):
-        run = judged(lambda x, _, field=field: {field: 1 - x})
-        assert gate.compare(run, preference=field).checks[0].candidate.mean == approx(0.3125)
+@pytest.mark.parametrize("written", [float, bool, lambda x: ["loss", "win"][x]])
+@pytest.mark.parametrize(
+    ("field", "is_candidate_s"),
+    [
+        *((each, True) for each in ("won", "beats_baseline", "better_than_reference", "b_wins")),
+        *((each, False) for each in ("baseline_result", "p_a", "a_wins", "winner_model_a")),
+    ],
+)
+def test_a_field_s_name_says_whose_win_it_is(field, is_candidate_s, written):
+    run = judged(lambda x, _: {field: written(x == is_candidate_s)}, [1] * 25 + [0] * 75)
+    result = gate.compare(run, preference=field)
+    assert result.checks[0].candidate.mean == 0.25
+    assert result.notes[-1].text.endswith("goes to the candidate.")
+
+
+def test_variant_can_name_the_places():
+    run = judged(lambda x, _: {"winner": "BA"[x]}, [1] * 25 + [0] * 75)
+    assert (
+        gate.compare(run, preference="winner", variant=["B", "A"]).checks[0].candidate.mean == 0.25
+    )
 
 
 def alpaca(name, preferences):
@@ -89,7 +112,7 @@ def alpaca(name, preferences):
 
 
 def test_alpaca_eval():
-    old, new = alpaca("v1", [1.9] * 30 + [0] * 10), alpaca("v2", [1.0] * 40)
+    old, new = alpaca("new-v1", [1.9] * 30 + [0] * 10), alpaca("baseline", [1.0] * 40)
     assert gate.compare(old, preference="preference").checks[0].candidate.mean == approx(0.8)
     result = gate.compare(new, preference="preference")
     case = result.checks[0].changed_cases[0]
@@ -99,7 +122,10 @@ def test_alpaca_eval():
         "ours",
     )
     assert gate.compare(old, new, preference="preference").checks[0].difference == approx(-0.8)
-    assert [each.name for each in gate.rank(new, old, preference="preference").runs] == ["v1", "v2"]
+    assert [each.name for each in gate.rank(new, old, preference="preference").runs] == [
+        "new-v1",
+        "baseline",
+    ]
 
 
 @pytest.mark.parametrize("wins", [18, 31, 44])
@@ -117,6 +143,13 @@ def test_on_wins_and_losses_the_interval_is_wilson_s(wins):
         (judged(lambda x, s: {"winner": AB(x, s)}, orders=BOTH), "add a `swapped` column"),
         (judged(lambda x, s: arena(x, s, ("alpha", "beta")), orders=BOTH), "--variant OLD"),
         (judged(lambda x, _: {"winner": ["alpha", "tie", "beta"][int(2 * x)]}), "--variant OLD"),
+        (judged(lambda x, s: arena(x, s, ("gpt-5", "llama-base"))), "--variant OLD"),
+        (
+            judged(lambda x, s: {"winner": AB(x, s), "position": "AB"[s]}, orders=BOTH),
+            "not understood",
+        ),
+        (judged(lambda x, s: arena(x, False) | {"swapped": s}, orders=BOTH), "keep their columns"),
+        (judged(lambda x, s: {"winner": int(x), "swapped": s}, orders=BOTH), "whose win"),
         (judged(lambda x, _: {"winner": 1}), "whose win"),
         (judged(lambda x, s: arena(x, s) | {"winner": x}), "whose win"),
         (judged(lambda x, _: {"winner": 7 * x}), r'row 1: winner is "7"'),
@@ -148,6 +181,29 @@ def test_a_position_bias_is_shown_and_cancels():
         result = gate.compare(source, preference="winner")
         assert (result.verdict, result.checks[0].preference.first_wins) == ("pass", approx(0.7))
         assert "> Position bias: the answer shown first wins 70%" in gate.render(result, "markdown")
+
+
+def test_a_biased_judge_that_mostly_saw_the_candidate_first_proves_nothing():
+    run = [{"id": n, "swapped": n % 5 > 0, "winner": "AB"[n % 11 == 0]} for n in range(200)]
+    result = gate.compare(run, preference="winner", delta=0)
+    assert (result.verdict, "favoured the candidate" in gate.render(result)) == (
+        "inconclusive",
+        True,
+    )
+
+
+def test_win_rates_against_two_references_do_not_compare():
+    old, new = alpaca("v1", [1.2] * 40), Path(alpaca("v2", [1.6] * 40))
+    new.write_text(new.read_text().replace('"reference"', '"weaker"'))
+    assert "judge-changed" in codes(gate.compare(old, new, preference="preference"))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"lower_is_better": True}, {"checks": [{"lower-is-better": 1}]}]
+)
+def test_a_win_rate_cannot_be_turned(settings):
+    with pytest.raises(gate.GateError, match=r"lower-is-better are both set|better when higher"):
+        gate.compare(judged(arena), preference="winner", **settings)
 
 
 def test_floor_delta_and_lost_judgments():

@@ -90,6 +90,7 @@ def _row(sample_id: str, events: list[_Line], grading: str | None) -> Row:
         if event.type == "match":
             values.setdefault("correct", []).append(data.get("correct"))
             expected.append(data.get("expected"))
+            row.prediction = data.get("picked") or row.output  # it picks only among the options
         elif event.type == "metrics":
             for name, value in data.items():
                 if isinstance(value, int | float):

@@ -30,7 +30,8 @@ def ranking_document(ranking: Ranking, room: Room) -> Document:
         title = f"{quoted(best.name, 40)} leads, but {len(close):,} cannot be told from it"
         why = f"On {counted(ranking.n, 'case')}, the lead over {listed(close, 5)} could be noise."
     spends = [what for what in ("cost", "latency") if any(getattr(e, what) for e in ranking.runs)]
-    header = ["", "Score", "Against the best", "Worse?", *(what.capitalize() for what in spends)]
+    fields = [next(filter(None, (getattr(e, what) for e in ranking.runs))).field for what in spends]
+    header = ["", "Score", "Against the best", "Worse?", *(quoted(each, 20) for each in fields)]
     rows = [
         [
             quoted(each.name, 40),

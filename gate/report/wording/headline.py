@@ -18,6 +18,7 @@ _TITLES = {
     "part-missing": "Cannot tell: part of the eval is missing",
     "lost-cases": "Cannot tell: lost cases could hide a regression",
     "baseline-lost": "Cannot tell: the baseline lost too many cases",
+    "position-bias": "Cannot tell: the order favoured the candidate",
     "large-drop": "Cannot tell: a large drop that may be noise",
     "unconfirmed-breaks": "Cannot tell: too few runs to know what broke",
     "cluster-ignored": "Cannot tell: the cases may be clustered",
@@ -134,7 +135,7 @@ def _for_breach(breach: Breach) -> Headline:
     if breach.rule == "must-pass":
         return Headline("A must-pass case did not pass", breach.text, "Fix or restore those cases.")
     if breach.rule == "floor":
-        action = "Raise the score, or move `floor` in the policy."
+        action = "Improve the score, or move `floor` in the policy."
         return Headline("The score is past its floor", breach.text, action)
     action = "Look at the cases below that got worse."
     return Headline(f"Regression: {breach.title}", breach.text, action)

@@ -64,11 +64,8 @@ def summary_document(summary: Summary, room: Room) -> Document:
         Fold("How this was measured", [Facts([*facts, f"Run: {provenance_text(summary.run)}."])])
     )
     first = summary.scores[0]
-    return Document(
-        None,
-        f"{quoted(first.metric, 40)} is {level(first)} over {counted(first.n, 'case')}",
-        blocks,
-    )
+    title = f"{quoted(first.metric, 40)} is {level(first)} over {counted(first.n, 'case')}"
+    return Document(None, title + ", weighted" * bool(first.weights), blocks)
 
 
 def noise_document(noise: Noise, room: Room) -> Document:
