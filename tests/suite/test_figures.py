@@ -252,6 +252,10 @@ def test_f1_sees_what_accuracy_hides():
     assert gate.compare(*sides).is_green
     assert gate.compare(*sides, statistic="recall", positive="spam").verdict == "fail"
     assert not gate.compare(*sides, **F1).is_green
+    slight = gate.compare(
+        classified(TRUTH, TRUTH), classified(TRUTH, ["ham"] * 3 + TRUTH[3:]), **F1
+    )
+    assert (slight.verdict, codes(slight)) == ("pass", {"score-fell"})
 
 
 @pytest.mark.parametrize("named", [{"metric": "pass"}, {"checks": [{"metric": "pass"}]}])
@@ -359,7 +363,8 @@ def test_light_cases_do_not_collapse_a_weighted_score():
     sides = pair(200, broken=30, w=lambda n: 0.001 if n < 30 else 1, slice=lambda n: n % 2)
     result = gate.compare(*sides, weight="w", delta="-10pp")
     assert (result.verdict, result.checks[0].slices[0].difference) == ("pass", approx(0, abs=1e-3))
-    assert gate.compare(*sides, weight="w").breaches == ()
+    traded = pair(200, fixed=3, broken=40, w=lambda n: 0.01 if n < 40 else 1)
+    assert gate.compare(*traded, weight="w").verdict == "pass"
     unweighed = pair(200, broken=30, w=lambda n: int(n >= 30))
     assert gate.compare(*unweighed, weight="w").checks[0].n == 170
 

@@ -211,6 +211,8 @@ def test_floor_delta_and_lost_judgments():
     settings = ({}, {"delta": "-10pp"}, {"delta": 0}, {"floor": "51%"})
     verdicts = [gate.compare(even, preference="winner", **each).verdict for each in settings]
     assert verdicts == ["pass", "pass", "inconclusive", "fail"]
+    tied = judged(lambda x, _: {"winner": "tie"}, [0.5] * 60)  # an unseen loss costs half a win
+    assert gate.compare(tied, preference="winner", delta="-4pp").verdict == "pass"
     lost = judged(lambda x, _: {"winner": x}, [1, 0] * 80 + [None] * 40)
     result = gate.compare(lost, preference="winner")
     assert (result.verdict, "lost-cases" in codes(result)) == ("inconclusive", True)
