@@ -24,6 +24,8 @@ UNSHUFFLED = {"input": "harness.unshuffled_input", "expected": "harness.unshuffl
 CACHED = "harness.cached"  # the answer came from the harness's cache, not from the model
 SHOWN_FIRST = "harness.candidate_first"  # by a pairwise judge: 1, 0, or empty if not known
 PREDICTED = "harness.predicted"  # a classifier's label, spelt as the expected ones are
+REASON = "harness.reason"  # why the judge or the check scored the run as it did
+LINK = "harness.link"  # the address of the run's trace
 RETRIES = "harness.retries"  # a score: the failed attempts before the one that the row holds
 
 ABOUT_A_RUN = ("model", "judge", "dataset")  # what its provenance can name

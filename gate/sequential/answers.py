@@ -11,7 +11,19 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Floats, Ints
 from gate.model.cells import as_flags, as_texts
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, PREDICTED, SHARD, TASK, UNSHUFFLED, Run
+from gate.model.run import (
+    CACHED,
+    GRADING,
+    LABEL,
+    LINK,
+    POSITION,
+    PREDICTED,
+    REASON,
+    SHARD,
+    TASK,
+    UNSHUFFLED,
+    Run,
+)
 from gate.settings.policy import Policy
 from gate.suite import Suite
 from gate.suite.classes import with_matches
@@ -21,7 +33,18 @@ from gate.suite.shared_attempts import shared_retries, within
 from gate.suite.variants import one_variant_each
 from gate.text import listed, quoted
 
-_OF_ONE_RUN = ("output", "error", "skipped", "trial", "variant", SHARD, CACHED, PREDICTED)
+_OF_ONE_RUN = (
+    "output",
+    "error",
+    "skipped",
+    "trial",
+    "variant",
+    SHARD,
+    CACHED,
+    PREDICTED,
+    REASON,
+    LINK,
+)
 
 
 _DESCRIBED_BY = {"input": "input", "label": LABEL, "task": TASK, "position": POSITION}
