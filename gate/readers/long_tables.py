@@ -5,9 +5,13 @@ from collections import Counter
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
+
 from gate.model import Column
-from gate.model.cells import as_flags, as_texts
+from gate.model.cells import as_flags, as_text, as_texts
+from gate.model.run import REASON
 from gate.model.vocabulary import FLAGS, REPEATS, among
+from gate.readers.reasons import Deferred, reasons_among, says_no, text_of
 
 MARKS = ("metric", "metric_name", "scorer", "evaluator")
 _VALUES = ("score", "value", *FLAGS, "reward", "result")
@@ -55,7 +59,24 @@ def widened(fields: dict[str, Column]) -> tuple[dict[str, Column], list[int]] | 
             if name not in wide:
                 wide[name] = [None] * len(firsts)
             wide[name][lines[row]] = math.nan if errors[row] or cell in (None, "") else cell
+    if said := reasons_among(fields, ()).get(REASON):
+        wide[REASON] = _reasons(said, typed, [fields[value] for value in values], lines)
     return wide, firsts
+
+
+def _reasons(said: Column, metrics: list[str], values: list[Column], lines: list[int]) -> Column:
+    """Return each new row's reason, made of those of the old rows that `lines` sends to it."""
+    line_of = np.array(lines)
+
+    def reason(line: int) -> str | None:
+        return text_of(
+            [
+                (metrics[row], any(says_no(each[row]) for each in values), as_text(said[row]))
+                for row in np.flatnonzero(line_of == line).tolist()
+            ]
+        )
+
+    return Deferred(reason, int(line_of.max()) + 1)
 
 
 def _name_of(typed: str) -> str:

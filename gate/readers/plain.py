@@ -9,9 +9,9 @@ from gate.errors import GateError
 from gate.model import Column, vocabulary
 from gate.model.cells import as_score, as_text, as_texts
 from gate.model.result import Provenance
-from gate.model.run import GRADING, PASS_FLAGS, Run
+from gate.model.run import GRADING, PASS_FLAGS, REASON, Run
 from gate.model.vocabulary import among, tells_apart
-from gate.readers import long_tables
+from gate.readers import long_tables, reasons
 from gate.readers.rows import summarise
 from gate.readers.table import Table, columns_of
 from gate.text import quoted
@@ -28,7 +28,6 @@ _VERSIONS = ("model", "judge_model", "judge_version", "dataset", "dataset_versio
 _KNOWN = {*_FIELDS, *PASS_FLAGS, *_ALIASES, *_VERSIONS, "score", "judge"}
 _KNOWN |= {"case_id", "question", "query"}
 _CASE_HOLDERS = ("inputs", "case", "test_case", "example", "item", "sample", "task")
-_SCORE_NAMES = ("name", "metric", "key", "criterion", "evaluator", "type")
 _PROMPTS = ("prompt", "instruction", "q", "user_message", "utterance", "text")
 _NO_VERDICT = ("", "error", "skipped", "pending", "other", "timeout", "cancelled")
 _PARTLY = ("partial", "partially_correct", "partially correct")
@@ -46,8 +45,10 @@ def read(table: Table) -> Run:
     spent = _adapt_to_tool(fields, table.name)
     _name_cases(fields)
     place, size = table.place, table.size
+    by_metric: dict[str, Column] = {}
     if among(fields, long_tables.MARKS) and (wide := long_tables.widened(fields)):
         fields, firsts = wide
+        by_metric = {REASON: fields.pop(REASON)} if REASON in fields else {}
         place, size = lambda row: table.place(firsts[row]), len(firsts)
     spent |= _add_pass_flag(fields)
     scores = {n: column for n, column in fields.items() if n not in spent and _is_metric(n, fields)}
@@ -64,7 +65,7 @@ def read(table: Table) -> Run:
     return Run(
         provenance=Provenance(table.name, "plain", *origin.values()),
         size=size,
-        fields=fields,
+        fields=fields | reasons.of_table(fields, scores) | by_metric,
         scores=scores,
         place=place,
     )
@@ -115,7 +116,7 @@ def _by_name(cell: Any) -> Mapping[str, Any]:
     found: dict[str, list[Any]] = {}
     for each in cell if isinstance(cell, list) else ():
         if isinstance(each, Mapping):
-            name = next((each[key] for key in _SCORE_NAMES if key in each), None)
+            name = next((each[key] for key in reasons.SCORE_NAMES if key in each), None)
             for key in [key for key in ("score", "value", *PASS_FLAGS) if key in each][:1]:
                 if isinstance(name, str):
                     found.setdefault(name, []).append(each[key])

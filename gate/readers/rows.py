@@ -11,7 +11,19 @@ from msgspec import Struct
 from gate.model import Column
 from gate.model.cells import as_text, normalised
 from gate.model.result import Note, Provenance
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, TASK, UNSHUFFLED, USAGE, Run
+from gate.model.run import (
+    CACHED,
+    GRADING,
+    LABEL,
+    LINK,
+    POSITION,
+    REASON,
+    TASK,
+    UNSHUFFLED,
+    USAGE,
+    Run,
+)
+from gate.readers.reasons import links_among
 from gate.readers.table import columns_of
 
 _ID_KEYS = ("id", "case_id", "caseId", "test_id", "testId", "sample_id", "question_id")
@@ -34,6 +46,8 @@ class Row(Struct, kw_only=True):
     grading: Any = None
     output: Any = None  # or a function that returns it
     prediction: Any = None  # the label that the harness found in the output
+    reason: Any = None  # the judge's own words on the score, or a function that returns them
+    link: Any = None  # an http(s) address that the file holds for the trace, or such a function
     trial: Any = None
     error: Any = None
     skipped: bool | None = None
@@ -52,6 +66,8 @@ _FIELD_NAMES = {
     "task": TASK,
     "cached": CACHED,
     "grading": GRADING,
+    "reason": REASON,
+    "link": LINK,
     **{f"unshuffled_{name}": field for name, field in UNSHUFFLED.items()},
 }
 
@@ -83,7 +99,8 @@ def run_of(
         elif name not in scores:
             scores[name], directions[name] = column, True
     metadata = columns_of([[row.metadata or {} for row in rows]])
-    fields |= {f"{metadata_prefix}.{key}": cells for key, cells in metadata.items()}
+    metadata = {f"{metadata_prefix}.{key}": cells for key, cells in metadata.items()}
+    fields |= metadata if LINK in fields else metadata | links_among(metadata)
     return Run(
         provenance=provenance,
         size=len(rows),

@@ -12,6 +12,7 @@ from gate.model.cells import as_text
 from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
+from gate.readers.reasons import Remark, explained
 from gate.readers.rows import Row, number_trials, run_of, summarise
 from gate.readers.source import Source
 
@@ -31,6 +32,7 @@ _JUDGED_BY_TURN = (
     "rubric_based_tool_use_quality_v1",
     "safety_v1",
 )
+_AGGREGATED = "This is an aggregated score"  # in place of a rationale, over all of a case's turns
 _NOT_GRADING = ("parallelism_limit", "http_options")
 
 
@@ -75,6 +77,7 @@ class _Invocation(Struct):
 class _Outcome(Struct):
     metric_name: str
     eval_status: _Status
+    details: Any = None
 
 
 class _Metric(_Outcome):
@@ -183,8 +186,24 @@ def _row(case: _Case, eval_set: str, names: list[str]) -> Row:
         expected=[[_text(each.final_response), *_calls(each)] for each in script] or None,
         grading=_grading(metrics, turns) if metrics else None,
         output=_text(turns[-1].actual_invocation.final_response) if turns else None,
+        reason=_reason(metrics, turns),
         error="the agent did not run to the end" if crashed else None,
     )
+
+
+def _reason(metrics: list[_Metric], turns: list[_Turn]) -> Any:
+    """Only the metrics that have rubrics keep their judge's words."""
+    outcomes = [*(each for turn in turns for each in turn.eval_metric_results), *metrics]
+    remarks: list[Remark] = [
+        (rubric.get("rubric_id"), rubric.get("score") == 0, rubric.get("rationale"))
+        for each in outcomes
+        if isinstance(each.details, dict)
+        and isinstance(rubrics := each.details.get("rubric_scores"), list)
+        for rubric in rubrics
+        if isinstance(rubric, dict) and not as_text(rubric.get("rationale")).startswith(_AGGREGATED)
+    ]
+    remarks += [(each.metric_name, each.eval_status is _Status.FAILED, None) for each in metrics]
+    return explained(remarks)
 
 
 def _applies(metric: _Metric, script: list[_Invocation]) -> bool:

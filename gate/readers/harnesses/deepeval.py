@@ -14,6 +14,7 @@ from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
 from gate.readers.ratings import beside, mean_by_name, only_labels, outside_pass
+from gate.readers.reasons import explained
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 
@@ -33,6 +34,7 @@ class _Metric(Struct, rename="camel"):
     score: float | None = None
     threshold: float | None = None
     success: bool | None = None
+    reason: Any = None
     error: Any = None
     flaky: bool = False
     strict_mode: bool | None = None
@@ -61,6 +63,7 @@ class _Classification(Struct, rename="camel"):
     name: str
     expected_label: str | list[str] | None = None
     success: bool | None = None
+    reason: Any = None
     error: Any = None
     evaluation_model: str | None = None
 
@@ -222,6 +225,7 @@ def _row(case: _Case, metrics: list[_Metric], of_spans: _Rules) -> Row:
     for each in classified:
         scores.append((each.name, math.nan if each.error else float(bool(each.success))))
         unjudged |= bool(each.error)
+    judged: list[_Metric | _Classification] = [*metrics, *classified]
     metadata = case.metadata or case.additional_metadata
     named = case.name and not _GENERATED.fullmatch(case.name)
     asked = [turn.content for turn in case.turns if turn.role == "user"]
@@ -234,6 +238,7 @@ def _row(case: _Case, metrics: list[_Metric], of_spans: _Rules) -> Row:
         expected=case.expected_output,
         grading=_grading(case, metrics, classified, of_spans),
         output=answered[-1] if answered else case.actual_output,
+        reason=explained([(each.name, each.success is False, each.reason) for each in judged]),
         tags=case.tags,
         metadata=metadata,
         cost=case.token_cost,

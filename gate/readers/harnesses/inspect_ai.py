@@ -15,6 +15,7 @@ from gate.model.cells import as_score, fingerprint
 from gate.model.result import Note, Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
+from gate.readers.reasons import explained, says_no
 from gate.readers.rows import Row, run_of, summarise
 from gate.readers.shards import Attempt
 from gate.readers.source import Source
@@ -30,8 +31,18 @@ _FOLDER = re.compile(r"^(/|[A-Za-z]:\\)[^\n]*?(?=[\w .-]+[/\\][\w .-]+[/\\]?$)")
 
 class _Score(Struct, gc=False):
     value: Any = None
-    reason: str | None = None
-    explanation: str | None = None
+    reason: Any = None
+    explanation: Any = None
+
+    @property
+    def is_lost(self) -> bool:
+        said = self.explanation
+        return self.reason in _UNSCORED or (isinstance(said, str) and said.startswith(_NO_GRADE))
+
+    @property
+    def failed(self) -> bool:
+        values = self.value.values() if isinstance(self.value, dict) else [self.value]
+        return any(each in ("I", "P", "N") or (each != "C" and says_no(each)) for each in values)
 
 
 class _Event(Struct, gc=False):
@@ -180,7 +191,7 @@ def _from_archive(source: Source) -> tuple[_Header, list[_Sample]]:
 def _values(sample: _Sample) -> Iterator[tuple[str, Any]]:
     """Yield each score, or each of its members, with None for one that was not given."""
     for scorer, score in (sample.scores or {}).items():
-        lost = score.reason in _UNSCORED or (score.explanation or "").startswith(_NO_GRADE)
+        lost = score.is_lost
         if isinstance(score.value, dict):
             yield from ((f"{scorer}.{k}", None if lost else v) for k, v in score.value.items())
         else:
@@ -251,6 +262,7 @@ def _row(
         metadata=sample.metadata,
         cached=_is_cached(sample.events) or None,
     )
+    row.reason = _reason(sample.scores or {}, row.output)
     if sample.choices:
         choices, row.unshuffled_expected = _unshuffled(sample.choices, sample.target)
         row.unshuffled_input = "\n".join([question, *choices])
@@ -258,6 +270,15 @@ def _row(
         row.cost, row.latency = sum(costs) if costs else None, sample.total_time
         row.tokens = sum(each.total_tokens for each in usage) if usage else None
     return row
+
+
+def _reason(scores: dict[str, _Score], output: str | None) -> Any:
+    """Scorers such as `match` give the output itself as their explanation, which adds nothing."""
+    said = {name: each.explanation for name, each in scores.items() if each.explanation}
+    said = {n: e for n, e in said.items() if not isinstance(e, str) or e.strip() != output}
+    if not said:
+        return None
+    return explained([(name, each.failed, said.get(name)) for name, each in scores.items()])
 
 
 def _unshuffled(choices: list[str], target: Any) -> tuple[list[str], Any]:

@@ -13,6 +13,7 @@ from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.python_text import literal
 from gate.readers.ratings import are_ratings, mean_by_name, only_labels, rating
+from gate.readers.reasons import Remark, explained, says_no
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.table import Table
 
@@ -35,6 +36,7 @@ class _Assessment(Struct):
     assessment_name: str
     source: _Source = _Source()
     feedback: _Feedback | None = None
+    rationale: Any = None
     metadata: dict[str, str] = {}
     create_time: str = ""
     valid: bool = True
@@ -83,6 +85,7 @@ def read(table: Table) -> Run:
                 expected=cells.get("expected_response/value"),
                 grading=None if failed and not definitions else rules,
                 output=cells.get("response"),
+                reason=explained(_remarks(scorers, cells, own)),
                 error="error" if failed else None,
                 metadata=tags,
                 latency=None if milliseconds is None else milliseconds / 1000,
@@ -148,6 +151,16 @@ def _scores(metrics: list[str], cells: dict[str, Any], own: list[_Assessment]) -
         for name in metrics
     }
     return scores | {name: math.nan for name in unjudged if name in scores}
+
+
+def _remarks(scorers: list[str], cells: dict[str, Any], own: list[_Assessment]) -> list[Remark]:
+    """The assessments hold every result of a name, and a column only the last."""
+    logged = [
+        (a.assessment_name, says_no(a.feedback.value), a.rationale) for a in own if a.feedback
+    ]
+    if any(rationale for *_, rationale in logged):
+        return logged
+    return [(n, says_no(cells[f"{n}/value"]), cells.get(f"{n}/rationale")) for n in scorers]
 
 
 def _expected(names: Collection[str], cells: dict[str, Any]) -> dict[str, str]:

@@ -12,6 +12,7 @@ from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.ratings import only_if_named
+from gate.readers.reasons import Remark, explained, reason_in
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 from gate.text import listed
@@ -99,6 +100,17 @@ def _failure(result: _Result) -> Any:
     return details.get("error") or details.get("automated_error")
 
 
+def _reason(result: _Result) -> Any:
+    details, judge = result.scoring_details or {}, _judgement(result)
+    # A benchmark's own `reasoning` may be the model's.
+    own = reason_in(judge) or details.get("reason") or details.get("explanation")
+    remarks: list[Remark] = [("judge" if judge else "reward", result.reward == 0, own)]
+    for key, value in details.items():
+        if isinstance(value, dict) and key.startswith(_SCORER):
+            remarks.append((key, value.get("correct") == 0, reason_in(value)))
+    return explained(remarks)
+
+
 def _scores(details: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in details.items():
         if isinstance(value, int | float):
@@ -125,6 +137,7 @@ def _row(result: _Result) -> Row:
         input=case if any(text in str(result.prompt) for text in texts) else result.prompt,
         expected=result.expected_answer,
         output=result.model_response,
+        reason=_reason(result),
         error=_failure(result),
         metadata=metadata,
         latency=None if result.latency_ms is None else result.latency_ms / 1000,

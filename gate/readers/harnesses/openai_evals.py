@@ -10,6 +10,7 @@ from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.ratings import only_if_named, rating
+from gate.readers.reasons import explained
 from gate.readers.rows import Row, run_of, summarise
 from gate.readers.source import Source
 
@@ -80,6 +81,7 @@ def _row(sample_id: str, events: list[_Line], grading: str | None) -> Row:
     row = Row(scores={}, position=sample_id.split(".")[-1], grading=grading)
     values: dict[str, list[Any]] = {}
     expected = []
+    later = None  # the last reply after the model's own
     for event in events:
         data = event.data
         # Any later sampling is a grader's.
@@ -87,6 +89,8 @@ def _row(sample_id: str, events: list[_Line], grading: str | None) -> Row:
             sampled = data.get("sampled")
             row.input = _question(data["prompt"])
             row.output = sampled[0] if isinstance(sampled, list) and sampled else sampled
+        elif event.type == "sampling":
+            later = data.get("sampled")
         if event.type == "match":
             values.setdefault("correct", []).append(data.get("correct"))
             expected.append(data.get("expected"))
@@ -95,6 +99,8 @@ def _row(sample_id: str, events: list[_Line], grading: str | None) -> Row:
             for name, value in data.items():
                 if isinstance(value, int | float):
                     values.setdefault(name, []).append(value)
+            if "choice" in data:  # which a model-graded eval has just read from its judge's reply
+                row.reason = explained([(None, False, later)])
             if data.get("choice") == _INVALID:
                 row.error = "the judge gave no valid choice"
         elif event.type == "error":

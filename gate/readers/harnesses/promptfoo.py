@@ -15,9 +15,10 @@ from gate.model.cells import as_text
 from gate.model.result import Note, Provenance
 from gate.model.run import Run
 from gate.readers.harnesses.promptfoo_cache import without_copies
-from gate.readers.harnesses.promptfoo_judges import judge_failed
+from gate.readers.harnesses.promptfoo_judges import BOILERPLATE, judge_failed
 from gate.readers.json_text import decode, decode_lines
 from gate.readers.ratings import beside
+from gate.readers.reasons import Remark, explained
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 
@@ -45,6 +46,7 @@ class _Options(Struct, rename="camel", gc=False):
 
 class _Assertion(_Options, gc=False):
     type: Any = None
+    metric: Any = None
     value: Any = None
     threshold: Any = None
     weight: Any = None
@@ -55,9 +57,8 @@ class _Assertion(_Options, gc=False):
 
 
 _SETTINGS = attrgetter("rubric_prompt", "factuality", "transform", "postprocess")
-_LIMITS = attrgetter(
-    *(name for name in _Assertion.__struct_fields__ if name not in ("provider", "members"))
-)
+_NO_LIMITS = ("provider", "metric", "members")
+_LIMITS = attrgetter(*(name for name in _Assertion.__struct_fields__ if name not in _NO_LIMITS))
 
 
 class _Test(Struct, rename={"assertions": "assert", "scoring": "assertScoringFunction"}):
@@ -86,6 +87,7 @@ class _GraderState(Struct, rename="camel"):
 
 
 class _Grading(Struct, rename="camel"):
+    passed: Any = field(default=None, name="pass")
     reason: Any = None
     score: Any = None
     assertion: _Assertion | None = None
@@ -211,6 +213,7 @@ def _row(result: _Result, variant: str, name: str) -> Row:
         expected=_expected(test) or None,
         grading=_grading(result),
         output=partial(decode, response.output, object, name),
+        reason=_reason(result.grading_result) if result.grading_result else None,
         error=error,
         cached=cached or None,
         variant=variant,
@@ -220,6 +223,26 @@ def _row(result: _Result, variant: str, name: str) -> Row:
         latency=None if cached or result.latency_ms is None else result.latency_ms / 1000,
         tokens=None if cached and not tokens else tokens,  # some providers replay the count
     )
+
+
+def _reason(grading: _Grading) -> Any:
+    remarks = _remarks(grading)
+    # A threshold or a scoring function can fail a test in which every assertion passed.
+    if not remarks or (grading.passed is False and not any(each[1] for each in remarks)):
+        remarks = [(None, True, None if grading.reason in BOILERPLATE else grading.reason)]
+    return explained(remarks)
+
+
+def _remarks(grading: _Grading) -> list[Remark]:
+    remarks: list[Remark] = []
+    for part in filter(None, grading.component_results or ()):
+        name = part.assertion and (part.assertion.metric or part.assertion.type)
+        if name or not part.component_results:  # an assert-set only sums up its members
+            reason = None if part.reason in BOILERPLATE else part.reason
+            remarks.append((name, part.passed is False, reason))
+        if part.component_results:
+            remarks += _remarks(part)
+    return remarks
 
 
 def _expected(test: _Test) -> list[Any]:

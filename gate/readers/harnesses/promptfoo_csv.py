@@ -4,7 +4,7 @@ from gate.errors import GateError
 from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.harnesses.promptfoo import run_of_tests
-from gate.readers.harnesses.promptfoo_judges import judge_failed
+from gate.readers.harnesses.promptfoo_judges import BOILERPLATE, judge_failed
 from gate.readers.ratings import beside
 from gate.readers.rows import Row, summarise
 from gate.readers.table import Table
@@ -48,6 +48,7 @@ def read(table: Table) -> Run:
                     label=labels[index] or None,
                     input=inputs or labels[index] or None,
                     output=output,
+                    reason=None if reason in BOILERPLATE else reason or None,
                     error="error" if lost else None,
                     variant=variant,
                     metadata=inputs,

@@ -5,6 +5,7 @@ CSV never has the flag. JSON has it for more assertions with each release, but n
 
 import re
 
+BOILERPLATE = ("Assertion passed", "All assertions passed", "No assertions", "Grading passed")
 _FAILURES = (
     *("API error:", "API call error:", "API response error:", "Rate limit exceeded"),
     *("Could not extract JSON from", "Could not perform remote grading", "Error parsing output:"),

@@ -14,6 +14,7 @@ from gate.model.result import Provenance
 from gate.model.run import Run
 from gate.readers.json_text import decode
 from gate.readers.ratings import are_ratings, beside, only_labels, outside_pass, rating
+from gate.readers.reasons import explained, says_no
 from gate.readers.rows import Row, id_in, run_of, summarise
 from gate.readers.source import Source
 
@@ -22,6 +23,7 @@ _Source = tuple[bytes, str | None]  # an evaluator with its arguments, and its v
 
 class _Finding(Struct, gc=False):
     value: Any = None
+    reason: Any = None
     source: Raw = Raw(b"null")  # the evaluator's name and arguments
     evaluator_version: str | None = None
 
@@ -125,6 +127,11 @@ def _unordered(value: Any) -> Any:
     return sorted(map(_unordered, value), key=as_text) if isinstance(value, list) else value
 
 
+def _reason(case: _Case) -> Any:
+    findings = (*case.assertions.items(), *case.scores.items(), *case.labels.items())
+    return explained([(name, says_no(each.value), each.reason) for name, each in findings])
+
+
 def _row(case: _Case, names: dict[str, None], asserts: bool, error: str | None) -> Row:
     # A failed evaluator is named, but not the metrics that it would have given.
     incomplete = bool(error or case.evaluator_failures)
@@ -144,6 +151,7 @@ def _row(case: _Case, names: dict[str, None], asserts: bool, error: str | None) 
         input=case.inputs,
         expected=case.expected_output,
         output=case.output,
+        reason=_reason(case),
         error=error,
         tags=(metadata or {}).get("tags"),
         metadata=metadata,

@@ -20,8 +20,10 @@ from gate.model.run import (
     CACHED,
     GRADING,
     LABEL,
+    LINK,
     PASS_FLAGS,
     POSITION,
+    REASON,
     SHARD,
     SUITE,
     TASK,
@@ -136,6 +138,8 @@ def write(
 
     `variants` are the fields that tell variants apart. The `checked` metrics must be readable.
     """
+    # A reason may quote the output, so it stays out even if named. Nothing needs it, or a link.
+    run = replace(run, fields={n: e for n, e in run.fields.items() if n not in (REASON, LINK)})
     columns = _kept_fields(run, (*variants, *named), outputs)
     about = {what: [getattr(run.provenance, what)] for what in ABOUT_A_RUN}
     masked = {*run.masked, *_mask(columns, secrets), *_mask(about, secrets)}
