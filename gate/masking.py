@@ -6,9 +6,11 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 
 MASK = "***"
+_CHUNK = 2**18
 SHORTEST_SECRET = 8  # a shorter value is too likely to be a word of the report's own
 _SURE = ("secret", "secrets", "token", "password", "passwd", "passphrase", "apikey")  # as endings
 _SURE_PHRASES = re.compile(r"api_?key$|_pwd$|connection_?string|webhook(_url)?$", re.IGNORECASE)
@@ -49,11 +51,12 @@ _SHAPES = {
     "Basic ": r"(?=\w*[0-9+/=])(?=\w*[a-z])[A-Za-z0-9+/]{16,}=*",
     "PRIVATE KEY-----": r"(?:\\[rn]|[\s+/=A-Za-z0-9]){40,}",
 }
+_KEY_NAMES = ("api_key", "API_KEY", "apiKey", "api-key")
 # Here the secret comes after what the first group matches.
 _LABELLED = {
     "://": r"([^\s/:@]{0,80}:)[^\s/@\\\"]{1,200}(?=@)",
     **dict.fromkeys(
-        ("api_key", "API_KEY", "apiKey", "api-key"),
+        _KEY_NAMES,
         r"([\\\"']* ?[:=] ?[\\\"']*)" + rf"(?:{_key(16)}|(?<=[\"'])[\w-]{{8,}})",
     ),
 }
@@ -114,9 +117,12 @@ class Secrets:
         return text
 
     def occur_in(self, value: Any) -> bool:
-        # In JSON, a key that starts a line would seem to follow the letter n.
-        text = msgspec.json.encode(value, enc_hook=str).decode().replace("\\n", " ")
-        return self.masked(text.replace("\\t", " ")).count(MASK) > text.count(MASK)
+        data = msgspec.json.encode(value, enc_hook=str)
+        short = (*self._forms, *_KEY_NAMES)  # these can start a secret that is no long word
+        if len(data) > _CHUNK and not any(start.encode() in data for start in short):
+            data = b" ".join(_long_words(data))
+        text = data.decode(errors="replace")
+        return self.masked(text).count(MASK) > text.count(MASK)
 
     def hidden_in(self, value: T) -> T:
         """Return a report, or any part of one, with every text in it masked."""
@@ -132,6 +138,22 @@ class Secrets:
             return dict(map(self._rewritten, value.items()))
         is_list = isinstance(value, tuple | list)
         return type(value)(map(self._rewritten, value)) if is_list else value
+
+
+def _long_words(data: bytes) -> Iterator[bytes]:
+    """Yield what could hold a key, with its surroundings: in prose, a small part of the whole."""
+    for start in range(0, len(data), _CHUNK):
+        chunk = np.frombuffer(data[max(start - _CHUNK // 64, 0) : start + _CHUNK], np.uint8)
+        found = (chunk > 32) & (chunk < 127)
+        for shift in (1, 2, 4, 4):  # to where 12 such bytes follow
+            found = found[:-shift] & found[shift:]
+        found = np.concatenate((found, np.zeros(11, bool)))[: len(chunk)]
+        found[1:] |= (chunk[:-1] == 0x80) & (chunk[1:] == 0xA6)  # an … may have cut a key short
+        if found.any():
+            for shift in (1, 2, 4, 8, 8):  # and 23 bytes on each side of those
+                found[shift:] |= found[:-shift].copy()
+                found[:-shift] |= found[shift:].copy()
+            yield chunk[found].tobytes()
 
 
 def _forms_of(value: str) -> Iterator[str]:

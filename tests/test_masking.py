@@ -156,3 +156,11 @@ def test_nothing_that_the_action_posts_or_uploads_holds_one(github):
     seen = "".join(each.read(name).decode() for each in archives for name in each.namelist())
     seen += github.comments[0]["body"] + outcome.summary + outcome.log
     assert (outcome.code, RANDOM in seen, TOKEN in seen) == (1, False, False)
+
+
+@pytest.mark.parametrize("key", [*SHAPES, "api_key = 'Zq7Lm2Xv'", "sk-Zq7Lm2…", "Bearer Zq7Lm2…"])
+@pytest.mark.parametrize("shift", range(-60, 1, 20))
+def test_a_key_is_found_anywhere_in_a_large_report(key, shift):
+    prose = ("a few short words " * 20_000)[: 2**18 + shift]
+    assert Secrets().occur_in([f"{prose}\n{key} {prose}"])
+    assert not Secrets().occur_in([prose, prose])
