@@ -121,6 +121,7 @@ def find_name(name: str, names: Iterable[str]) -> str | None:
     known = list(names)
     if name in known:
         return name
+    known = [each for each in known if each not in (REASON, LINK)]  # a user means their own
     wanted = name.casefold()
     same = [each for each in known if each.casefold() == wanted]
     nested = [each for each in known if each.casefold().partition(".")[2] == wanted]

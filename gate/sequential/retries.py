@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from gate.model import Ints
 from gate.model.cells import as_flags, as_score, is_empty
-from gate.model.run import Run
+from gate.model.run import LINK, REASON, Run
 from gate.model.vocabulary import among
 from gate.sequential.answers import Answers, Request, identities
 from gate.settings.policy import Policy
@@ -74,7 +74,7 @@ def _filled(run: Run, rows: list[int], answers: Run, policy: Policy) -> Run:
     """Fill each of these rows from one row of the answers. A score that it already had stands."""
     errored = as_flags(run.fields.get("error"), run.size)
     fields, scores = dict(run.fields), dict(run.scores)
-    for name in (*numbers_of(run, policy), "error", *among(run.fields, OUTPUTS)):
+    for name in (*numbers_of(run, policy), "error", REASON, LINK, *among(run.fields, OUTPUTS)):
         if old := scores.get(name) or fields.get(name):
             _, new = answers.score_or_field(name) or (name, None)
             column = list(old)

@@ -13,7 +13,19 @@ from msgspec.structs import replace
 from gate.errors import GateError
 from gate.model import Column, Ints, Mask, vocabulary
 from gate.model.cells import as_text, as_texts, fingerprint
-from gate.model.run import CACHED, GRADING, LABEL, POSITION, PREDICTED, SUITE, TASK, UNSHUFFLED, Run
+from gate.model.run import (
+    CACHED,
+    GRADING,
+    LABEL,
+    LINK,
+    POSITION,
+    PREDICTED,
+    REASON,
+    SUITE,
+    TASK,
+    UNSHUFFLED,
+    Run,
+)
 from gate.settings.policy import Policy
 from gate.suite.cases import Cases, number_texts
 from gate.suite.unmasking import unmasked
@@ -22,6 +34,7 @@ from gate.text import flag, listed, one_line, quoted
 # What a run produced cannot name its case.
 _PRODUCED = {"output", "error", "skipped", "answer", "response", "prediction", "actual", "got"}
 _PRODUCED |= {"reason", "reasoning", "timestamp", "time", "ms", "latency", "tokens", "length"}
+_PRODUCED |= {"reasons", "explanation", "rationale", "justification", "critique", "feedback"}
 
 
 def match_cases(runs: Sequence[Run], policy: Policy) -> Cases:
@@ -132,8 +145,11 @@ def ask_for_id(run: Run) -> str:
         GRADING,
         CACHED,
         SUITE,
+        REASON,
+        LINK,
         *UNSHUFFLED.values(),
     )
+    fields = [name for name in fields if run.fields[name] is not run.fields.get(REASON)]
     choices = listed(name.removeprefix("harness.") for name in fields if name not in hidden)
     return "set id to the field that names a case" + (f", from {choices}" if choices else "")
 

@@ -12,7 +12,7 @@ from gate.errors import GateError
 from gate.model import Column, Floats
 from gate.model.cells import as_flags, as_score, as_texts
 from gate.model.result import Note, Provenance
-from gate.model.run import SHOWN_FIRST, Run
+from gate.model.run import LINK, REASON, SHOWN_FIRST, Run
 from gate.model.vocabulary import REPEATS, among, listing, spelt, words
 from gate.settings.figure import WIN_RATE
 from gate.settings.policy import Policy
@@ -75,7 +75,8 @@ def as_win_rates(run: Run, policy: Policy) -> Run:
 
 def even_split(run: Run) -> Run:
     """Return the baseline that one file of judgments implies: half of every win."""
-    fields = {name: each for name, each in run.fields.items() if name not in ("error", "output")}
+    produced = "error", "output", REASON, LINK
+    fields = {name: each for name, each in run.fields.items() if name not in produced}
     fields |= {"output": fields[_OTHER_OUTPUT]} if _OTHER_OUTPUT in fields else {}
     other = run.variants[0] if run.variants else None
     origin = Provenance("an even split", model=other)
