@@ -17,7 +17,10 @@ def show(report: Report, format: str, environment: Mapping[str, str]) -> None:
     dumb = environment.get("TERM") == "dumb"
     colour = sys.stdout.isatty() and not environment.get("NO_COLOR") and not dumb
     only_ascii = dumb or not (sys.stdout.encoding or "").lower().startswith("utf")
-    emit(defuse(render(report, format, colour=colour, ascii=only_ascii)).encode())
+    text = render(report, format, colour=colour, ascii=only_ascii)
+    emit(
+        (text if format in ("json", "html") else defuse(text)).encode()
+    )  # those two defuse their own
 
 
 def emit(data: bytes) -> None:

@@ -84,10 +84,22 @@ class Runs(Struct, frozen=True, gc=False):
 Outcome: TypeAlias = Literal["broke for good", "fixed for good", "flaky", "unsettled"]
 
 
+class CaseDetails(Struct, frozen=True, gc=False, omit_defaults=True):
+    baseline_runs: tuple[float | None, ...] = ()  # each run's score; null for a lost run
+    candidate_runs: tuple[float | None, ...] = ()
+    slices: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    expected: str | None = None
+    error: str | None = None
+    judge_reason: str | None = None  # for the candidate's output that is shown
+    link: str | None = None  # to that run's trace
+    edited: tuple[str, str, str] | None = None  # "input" or "expected", as it was and as it is
+
+
 class ChangedCase(Struct, frozen=True, gc=False):
     id: str
     change: Literal["broken", "fixed"]
-    flaky: bool  # it both passed and failed on one side
+    flaky: bool  # its runs are mixed, and that could explain its move
     baseline: float
     candidate: float
     input: str | None = None
@@ -96,11 +108,18 @@ class ChangedCase(Struct, frozen=True, gc=False):
     history: Runs | UnsetType = UNSET  # on main, newest first, from the baseline itself
     rechecked: Runs | UnsetType = UNSET  # the candidate's first run, then its rechecks
     outcome: Outcome | UnsetType = UNSET  # what the rechecks showed
+    details: CaseDetails | UnsetType = UNSET
 
 
-class UnpairedCase(Struct, frozen=True):
+class UnpairedCase(Struct, frozen=True, gc=False):
+    """A case that is listed for another reason than a move."""
+
     id: str
-    reason: Literal["added", "removed", "errored", "skipped", "changed"]
+    reason: Literal["added", "removed", "errored", "skipped", "changed", "must-pass"]
+    input: str | UnsetType | None = UNSET
+    baseline_output: str | UnsetType | None = UNSET
+    candidate_output: str | UnsetType | None = UNSET
+    details: CaseDetails | UnsetType = UNSET
 
 
 class Clustering(Struct, frozen=True):
@@ -217,6 +236,8 @@ class Breach(Struct, frozen=True):
     text: str
     cases: tuple[str, ...] = ()
     title: str | UnsetType = UNSET  # names a collapse in a few words
+    listed: tuple[UnpairedCase, ...] | UnsetType = UNSET  # the must-pass cases that did not
+    variant: str | UnsetType = UNSET  # whose they are, where there are several candidates
 
 
 class Stop(Struct, frozen=True):

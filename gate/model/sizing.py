@@ -5,6 +5,8 @@ from msgspec import UNSET, Struct, UnsetType
 from gate.model import Interval
 from gate.model.result import Clustering, Mean, Note, Provenance, Report, Weighting
 
+MOST_RUNS = 20  # of each case, that a plan considers
+
 
 class SliceScore(Struct, frozen=True):
     name: str
@@ -86,8 +88,9 @@ class CheckPlan(Struct, frozen=True, kw_only=True):
     goal: str  # "catch" a drop of `change`, or "pass" an improvement of `change`
     change: float
     options: tuple[Option, ...]
-    runs_needed: int | None  # to reach the goal with today's cases
+    runs_needed: int | None  # to reach the goal with today's cases, if MOST_RUNS would
     rechecks: tuple[RecheckOdds, ...] = ()  # for a pass/fail metric with a history and no delta
+    advisory: bool = False
 
 
 class PilotPlan(Report, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from gate.errors import GateError
 from gate.estimators.choice import estimator_for
 from gate.model import no_progress
 from gate.model.result import Note
-from gate.model.sizing import CheckPlan, Option, PilotPlan, RecheckOdds
+from gate.model.sizing import MOST_RUNS, CheckPlan, Option, PilotPlan, RecheckOdds
 from gate.planning import simulation
 from gate.planning.breakage import Breakage
 from gate.planning.pilot import Pilot
@@ -30,7 +30,6 @@ from gate.verdict.decision import planned_alphas, shares_alpha
 
 _DROPS = (0.02, 0.05, 0.1)
 _RUNS = (1, 2, 3, 5)
-_MOST_RUNS = 20
 _MOST_CASES = 10**8
 
 
@@ -146,6 +145,7 @@ def _plan_check(
     variance = float(sample.gains.var())
     return CheckPlan(
         name=question.name,
+        advisory=question.advisory,
         pass_fail=pairs.scale.pass_fail,
         delta=delta,
         cases=cases,
@@ -162,7 +162,7 @@ def _plan_check(
         change=abs(change) if delta is None else change,
         options=tuple(map(option, sorted({*_RUNS, runs, given.runs}))),
         runs_needed=next(
-            (k for k in range(1, _MOST_RUNS + 1) if power(cases, k) >= given.power), None
+            (k for k in range(1, MOST_RUNS + 1) if power(cases, k) >= given.power), None
         ),
         rechecks=_with_rechecks(pairs, pilot.past, alpha) if delta is None and rules else (),
     )

@@ -1,21 +1,18 @@
 """Intervals drawn in text, since GitHub strips inline images."""
 
 from gate.report.document import Bar, Plot, Trend
-from gate.text import one_line
 
 _HALF = 12  # characters on each side of zero
 _MOST_RUNS = 60
 STEPS = "▁▂▃▄▅▆▇█"
 
 
-def plot_lines(plot: Plot, label_width: int) -> list[str]:
+def plot_line(plot: Plot) -> str:
+    """Draw a plot of one change."""
     legend = "┃ no change" + "  ┊ delta" * any(bar.delta is not None for bar in plot.bars)
-    worse, better = plot.ends
-    if len(plot.bars) == 1:
-        return [f"{worse} {_drawn(plot.bars[0])} {better}   {legend}"]
-    labels = [one_line(bar.label.replace("`", ""), label_width) for bar in plot.bars]
-    lines = [f"{_drawn(bar)} {label}" for bar, label in zip(plot.bars, labels, strict=True)]
-    return [f"{worse}{better:>{2 * _HALF + 1 - len(worse)}}", *lines, legend]
+    (bar,), ends = plot.bars, plot.ends or ("", "")
+    left, right = (f" {bar.ticks[end].label}" if bar.ticks else "" for end in (0, -1))
+    return f"{ends[0]}{left} {_drawn(bar)}{right} {ends[1]}   {legend}"
 
 
 def trend_line(trend: Trend) -> str:

@@ -1,6 +1,6 @@
 """What a report says, before any format draws it. Users' text stands between backticks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -16,6 +16,9 @@ class Room(Struct, frozen=True):
     detailed_checks: int
     slices: int
     cases: int
+    alerts: int
+    excerpt: int  # characters
+    explores: bool = False  # a page, on which the reader filters all the cases
 
 
 class Text(Struct, frozen=True):
@@ -30,6 +33,13 @@ class Facts(Struct, frozen=True):
 class Table(Struct, frozen=True):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    links: Sequence[Mapping[str, str]] = ()  # for each row, the filters that show its cases
+    styles: Sequence[str] = ()  # for each row: a verdict, or "advisory"
+
+
+class Tick(Struct, frozen=True):
+    share: float
+    label: str
 
 
 class Bar(Struct, frozen=True):
@@ -41,13 +51,13 @@ class Bar(Struct, frozen=True):
     caption: str
     delta: float | None = None
     verdict: str | None = None
+    ticks: Sequence[Tick] = ()
 
 
 class Plot(Struct, frozen=True):
     title: str
     bars: Sequence[Bar]
-    ends: tuple[str, str] = ("worse", "better")
-    shows_zero: bool = True
+    ends: tuple[str, str] | None = ("worse", "better")  # of changes, around a line for none
     needs_graphics: bool = False  # too much to draw in text
 
 
@@ -71,9 +81,7 @@ class Case(Struct, frozen=True, gc=False):
     label: str
     kind: str  # "broken" or "fixed"
     change: str
-    input: str | None
-    before: str | None
-    after: str | None
+    lines: Sequence[tuple[str, str]]  # excerpts, such as of its input, each with its name
     record: str = ""  # its other runs, in words
 
 
@@ -83,24 +91,58 @@ class CaseList(Struct, frozen=True):
     featured: int  # how many deserve to be seen without unfolding
 
 
+class Finding(Struct, frozen=True, gc=False):
+    """What one check says of a case."""
+
+    check: str
+    kinds: Sequence[str]
+    text: str
+    runs: Sequence[Sequence[str]]
+    record: str = ""
+
+
+class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One case on a page. `edit` and `outputs` are pairs of texts, as `differences.pieces`."""
+
+    id: str
+    findings: list[Finding]
+    slices: Sequence[str]
+    tags: Sequence[str]
+    input: str | None = None
+    expected: str | None = None
+    edited: str | None = None
+    edit: Sequence[str] | None = None
+    outputs: Sequence[str] | None = None
+    before: str | None = None  # where only one side's output is known
+    after: str | None = None
+    error: str | None = None
+    reason: str | None = None
+    link: str | None = None
+
+
+class Explorer(Struct, frozen=True):
+    entries: Sequence[Entry]
+    checks: Sequence[str]
+    kinds: Sequence[str]
+    slices: Sequence[str]
+    tags: Sequence[str]
+    left_out: int
+
+
 class Fold(Struct, frozen=True):
     title: str
     blocks: Sequence["Block"]
     unfolded: bool = True  # where a page has room; a comment always folds
 
 
-Block: TypeAlias = Text | Facts | Table | Plot | Trend | CaseList | Fold
+Block: TypeAlias = Text | Facts | Table | Plot | Trend | CaseList | Explorer | Fold
 
 
 class Document(Struct, frozen=True):
     verdict: str | None
     title: str
     blocks: Sequence[Block]
-
-
-def axis_reach(*values: float) -> float:
-    """Return what to divide values by, so that they fit on a bar's axis."""
-    return 1.08 * max(map(abs, values)) or 1.0
+    without_scripts: Sequence[Block] = ()  # what stands in for an explorer
 
 
 def left_out(count: int, noun: str) -> list[Block]:

@@ -2,14 +2,25 @@
 
 from base64 import b64encode
 from hashlib import sha256
-from itertools import groupby
 from pathlib import Path
+from urllib.parse import urlencode
 
+import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from gate.report.document import Document, Room
+from gate.report.document import Document, Explorer, Room
+from gate.text import defuse, printable
 
-ROOM = Room(checks=1_000, detailed_checks=50, slices=1_000, cases=10_000)
+ROOM = Room(
+    checks=1_000,
+    detailed_checks=50,
+    slices=1_000,
+    cases=200,
+    alerts=2_000,
+    excerpt=300,
+    explores=True,
+)
+_DATA = '<script type="application/json" id="data">'
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -24,38 +35,18 @@ def html(document: Document) -> str:
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["along"] = lambda share: f"{50 + 50 * max(-1, min(1, share)):.2f}%"
     environment.filters["down"] = lambda share: f"{100 - 100 * share:.2f}%"
+    environment.filters["address"] = lambda filters: f"#{urlencode(filters)}"
+    explorer = next((block for block in document.blocks if isinstance(block, Explorer)), None)
     style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("report.css", "report.js"))
     page = environment.get_template("report.html").render(
         document=document,
+        explorer=explorer,
         style=style,
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        differences=differences,
     )
-    return page.lstrip()
-
-
-def differences(text: str, other: str | None) -> list[str]:
-    """Split a text into pieces, of which every second one is what the other text lacks.
-
-    A true diff is quadratic. Trimming what both start and end with, then marking the words that
-    are new, is linear and reads much the same.
-    """
-    if other is None or text == other:
-        return [text]
-    joint = " " if text.count(" ") * 30 >= len(text) else ""  # some scripts use no spaces
-    words, others = (each.split(" ") if joint else list(each) for each in (text, other))
-    shortest = min(len(words), len(others))
-    start = next((i for i in range(shortest) if words[i] != others[i]), shortest)
-    end = next((i for i in range(shortest - start) if words[~i] != others[~i]), shortest - start)
-    middle, known = words[start : len(words) - end], set(others[start : len(others) - end])
-    if known.issuperset(middle):  # the same words in another order
-        known = set()
-    pieces = [joint.join([*words[:start], ""])]
-    for is_known, run in groupby(middle, known.__contains__):
-        if is_known:
-            pieces[-1] += joint.join([*run, ""])
-        else:
-            pieces += [joint.join(run), joint]
-    pieces[-1] += joint.join(words[len(words) - end :])
-    return pieces if end else [*pieces[:-1], pieces[-1].removesuffix(joint)]
+    top, mark, bottom = defuse(printable(page.lstrip())).partition(_DATA)
+    # The cases are most of a large page, so they pass by the template, as JSON.
+    data = msgspec.json.encode(explorer.entries if explorer else None)
+    data = data.replace(b"<", b"\\u003c").replace(b"##[", b"#\\u0023[")
+    return "".join((top, mark, data.decode(), bottom)) if explorer else top

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from gate.report.bars import plot_lines, trend_line
+from gate.report.bars import plot_line, trend_line
 from gate.report.document import (
     Block,
     Case,
@@ -20,9 +20,9 @@ from gate.report.document import (
     Trend,
     left_out,
 )
-from gate.text import one_line, printable, quoted
+from gate.text import printable, quoted
 
-ROOM = Room(checks=30, detailed_checks=5, slices=20, cases=50)
+ROOM = Room(checks=30, detailed_checks=5, slices=20, cases=50, alerts=12, excerpt=140)
 # GitHub takes 65,536 characters; the rest is for the comment's marker and footer.
 MOST_BYTES = 60_000
 _ICONS = {"pass": "✅", "caveat": "🟡", "fail": "❌", "inconclusive": "⚠️", "error": "🛑"}
@@ -33,7 +33,8 @@ def markdown(document_in: Callable[[Room], Document]) -> str:
     room = ROOM
     while len((text := _draw(document_in(room))).encode()) > MOST_BYTES and room.checks:
         checks = room.checks if room.cases > 4 else room.checks // 2
-        room = Room(checks, min(checks, room.detailed_checks), room.slices // 2, room.cases // 2)
+        detailed, alerts = min(checks, room.detailed_checks), min(checks, room.alerts)
+        room = Room(checks, detailed, room.slices // 2, room.cases // 2, alerts, room.excerpt)
     return text
 
 
@@ -50,12 +51,14 @@ def _block(block: Block) -> Iterator[str]:
             yield "> " * warning + _prose(text)
         case Facts(items):
             yield "\n".join(f"- {_prose(item)}" for item in items)
-        case Table(header, rows):
+        case Table(header, rows, _, styles):
             lines = [[_prose(cell, in_table=True) for cell in row] for row in (header, *rows)]
+            for cells, style in zip(lines[1:], styles, strict=False):
+                cells[1] = f"{_ICONS[style]} {cells[1]}" if style in _ICONS else f"_{cells[1]}_"
             lines.insert(1, ["---"] * len(header))
             yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         case Plot(needs_graphics=False):
-            yield "\n".join(["```text", *plot_lines(block, 40), "```"])
+            yield "\n".join(["```text", plot_line(block), "```"])
         case Trend():
             yield "\n".join(["```text", trend_line(block), "```"])
         case CaseList(cases, count):
@@ -79,7 +82,7 @@ def _block(block: Block) -> Iterator[str]:
 
 
 def _case_lines(cases: Sequence[Case]) -> Iterator[str]:
-    if any(case.input or case.before or case.after for case in cases):
+    if any(case.lines for case in cases):
         yield from map(_case, cases)
         return
     for change, alike in groupby(cases, _change):
@@ -92,9 +95,9 @@ def _change(case: Case) -> str:
 
 def _case(case: Case) -> str:
     lines = [f"- {quoted(case.label)} {_prose(_change(case))}"]
-    for name, text in (("input", case.input), ("was", case.before), ("now", case.after)):
-        if text and one_line(text) != case.label:
-            lines.append(f"{name} {quoted(text, 140)}")
+    lines += [
+        f"{name} {quoted(text, ROOM.excerpt) if text else '(empty)'}" for name, text in case.lines
+    ]
     return "<br>".join(lines)
 
 

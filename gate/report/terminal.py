@@ -7,7 +7,7 @@ from unicodedata import east_asian_width
 
 from msgspec import Struct
 
-from gate.report.bars import STEPS, plot_lines, trend_line
+from gate.report.bars import STEPS, plot_line, trend_line
 from gate.report.document import (
     Block,
     CaseList,
@@ -21,9 +21,9 @@ from gate.report.document import (
     Trend,
     left_out,
 )
-from gate.text import one_line, printable
+from gate.text import middle_cut, printable
 
-ROOM = Room(checks=40, detailed_checks=1, slices=6, cases=5)
+ROOM = Room(checks=40, detailed_checks=1, slices=6, cases=5, alerts=40, excerpt=68)
 _WIDTH, _LEAST_NAME = 80, 16
 _COLOURS = {"pass": "32", "caveat": "33", "fail": "31", "inconclusive": "33", "error": "31"}
 _ASCII = str.maketrans(
@@ -61,9 +61,7 @@ class Terminal(Struct, frozen=True):
             case Table():
                 yield from self._table(block, indent)
             case Plot(needs_graphics=False):
-                yield from (
-                    self._fit(indent + self._plain(line), _WIDTH) for line in plot_lines(block, 50)
-                )
+                yield self._fit(indent + self._plain(plot_line(block)), _WIDTH)
             case Trend():
                 yield indent + self._plain(trend_line(block))
             case CaseList():
@@ -80,25 +78,32 @@ class Terminal(Struct, frozen=True):
         ]
         widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
         spare = _WIDTH - len(indent) - sum(widths[1:]) - 2 * (len(widths) - 1)
+        remarks = [""] * len(rows)
+        while table.styles and len(widths) > 3 and spare < min(widths[0], _LEAST_NAME):
+            name, *last = (row.pop() for row in rows)  # the last column goes underneath
+            moved = ["", *(cell and f"{name.lower()}: {cell}" for cell in last)]
+            remarks = ["; ".join(filter(None, each)) for each in zip(moved, remarks, strict=True)]
+            spare += widths.pop() + 2
         narrow, names = max(spare, _LEAST_NAME), {row[0] for row in rows}
         if len({self._fit(name, narrow) for name in names}) == len(names):  # or else overflow
             widths[0] = min(widths[0], narrow)
-        for row in rows:
+        for row, remark in zip(rows, remarks, strict=True):
             cells = map(self._fit, row, widths)
             yield indent + "  ".join(
                 c + " " * (w - _width(c)) for c, w in zip(cells, widths, strict=True)
             )
+            yield from self._wrapped(remark, indent + "  ")
 
     def _cases(self, listing: CaseList, indent: str) -> Iterator[str]:
         for case in listing.cases:
             change = self._plain(case.change)
-            label = self._fit(self._plain(one_line(case.label)), _WIDTH - len(indent + change) - 2)
+            room = max(_WIDTH - len(indent + change) - 2, _LEAST_NAME)
+            label = self._fit(self._plain(middle_cut(" ".join(case.label.split()), room)), room)
             colour = _COLOURS["fail" if case.kind == "broken" else "pass"]
             yield f"{indent}{self._styled(change, colour)}: {label}"
             yield from self._wrapped(case.record, indent + "  ")
-            for name, text in (("input", case.input), ("was", case.before), ("now", case.after)):
-                if text and (line := one_line(text)) != case.label:
-                    yield self._fit(self._plain(f"{indent}  {name:<6}{line}"), _WIDTH)
+            for name, text in case.lines:
+                yield self._fit(self._plain(f"{indent}  {name:<6}{text or '(empty)'}"), _WIDTH)
         for block in left_out(listing.left_out, "cases"):
             yield from self._block(block, indent)
 

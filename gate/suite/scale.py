@@ -11,7 +11,7 @@ from gate.model import Floats, Interval, Kind
 from gate.model.run import Run
 from gate.suite.names import is_usage
 from gate.suite.scores import Scores
-from gate.text import quoted
+from gate.text import figure, quoted
 
 _USUAL_TOPS = (1, 5, 10, 100)
 _ANOTHER_SCALE = 1.5  # how far past the top of one scale a score must be to suggest another
@@ -120,8 +120,8 @@ def refuse_another_scale(
         plainly |= fractions and middles[0] > _ANOTHER_SCALE
     if plainly:
         finding = (
-            f"{quoted(name)} reaches {sizes[1].max():.3g} here and {sizes[0].max():.3g} in the "
-            "baseline, which looks like another scale"
+            f"{quoted(name)} reaches {figure(sizes[1].max())} here and "
+            f"{figure(sizes[0].max())} in the baseline, which looks like another scale"
         )
         fix = "score both runs alike" + ", or if they are, add `range: LOW..HIGH`" * (not stated)
         raise GateError(run.source, finding, fix)

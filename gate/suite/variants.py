@@ -10,10 +10,9 @@ from gate.model.cells import as_text, as_texts
 from gate.model.run import Run
 from gate.model.vocabulary import SYSTEMS, among
 from gate.settings.policy import Policy
-from gate.text import quoted
+from gate.text import apart, quoted
 
 _FIELDS = ("variant", "model", "prompt", "run", "version")
-_SHOWN = 39
 _BEFORE = {"baseline", "base", "before", "control", "current", "main", "master", "old", "prod"}
 _AFTER = {"candidate", "after", "treatment", "new", "pr", "proposed", "exp", "experiment"}
 
@@ -127,29 +126,9 @@ def names_apart(runs: Sequence[Run], by_model: bool = False) -> list[str]:
     models = [run.provenance.model or "" for run in runs]
     for names in (labels, *[models] * by_model):
         if all(names) and len(set(names)) == len(runs):
-            return _shortened(names)
+            return apart(names)
     sources = [run.source for run in runs]
-    return _shortened(sources) if by_model else sources
-
-
-def _shortened(names: list[str]) -> list[str]:
-    """Reports cut a name at 40 characters, so show where long ones first differ."""
-    lines = [" ".join(name.split()) for name in names]
-    if len({line[:_SHOWN] for line in lines}) == len(set(lines)):
-        return names
-    shortened = []
-    for line in lines:
-        alike = [other for other in lines if other[:_SHOWN] == line[:_SHOWN] and other != line]
-        shared = max((_shared_length(line, other) for other in alike), default=0)
-        start = max(line.rfind(" ", 0, shared) + 1, line.rfind("/", 0, shared) + 1, shared - 10)
-        head = line[:12] * (len(alike) + 1 < len(lines))  # what tells it from the rest, if any
-        shortened.append(f"{head}…{line[start:]}" if alike else line)
-    return shortened
-
-
-def _shared_length(first: str, second: str) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
+    return apart(sources) if by_model else sources
 
 
 def _names(run: Run, field: str) -> list[str]:

@@ -151,13 +151,14 @@ def _findings(evidence: _Evidence, policy: Policy) -> tuple[Verdict, list[Findin
         # Doubts then add nothing, and nor does the suite's collapse if its interval has failed.
         said = whole_collapse(pairs) if by_interval == "fail" else None
         return by_interval, [e for e in shown if isinstance(e, Breach) and e.title != said]
-    if verdict == "pass":
+    doubts = list(sample_doubts(pairs, estimator, decision, policy))
+    if verdict == "pass" and not any(doubt.code == "lost-cases" for doubt in doubts):
         at_worst: list[Finding] = list(floor_breach(pairs, estimator, guarded=True))
         if pairs.is_guarded:
             at_worst += collapse_findings(pairs, pairs.guarded, policy, guard.alpha)
         if settle([guard.verdict] * pairs.is_guarded, at_worst) != "pass":
             shown.append(lost_note(pairs, policy))
-    return by_interval, [*sample_doubts(pairs, estimator, decision, policy), *shown]
+    return by_interval, [*doubts, *shown]
 
 
 def _is_large_drop(finding: Finding) -> bool:

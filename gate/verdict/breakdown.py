@@ -1,6 +1,6 @@
-"""The slices and cases behind a change. Text is read only for the cases that are listed."""
+"""The slices and cases behind a change."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from msgspec import UNSET
@@ -11,13 +11,12 @@ from gate.model.result import ChangedCase, Outcome, Slice, UnpairedCase
 from gate.stats.distributions import critical_z
 from gate.stats.holm import holm_adjusted
 from gate.stats.values import turned
-from gate.suite.cases import readable
 from gate.suite.pairs import Pairs
 from gate.suite.past import Past, runs_of
-from gate.text import printable, shorten
 from gate.verdict.advice import cases_to_show
+from gate.verdict.collapse import CASE_DROP, CASE_GAIN, FEWEST_RUNS
+from gate.verdict.listing import Lister
 
-LONGEST_TEXT = 2_000
 _CONFIRMED = 0.001  # below this p, more cases would add nothing
 
 
@@ -49,20 +48,21 @@ def slice_results(pairs: Pairs, alpha: float) -> tuple[Slice, ...]:
                 ),
             )
         )
-    results.sort(
-        key=lambda each: each.p_value if scale.sign * each.difference < 0 else 2 - each.p_value
-    )
+    results.sort(key=lambda each: (round(scale.sign * each.difference / scale.span, 9), -each.n))
     return tuple(results)
 
 
 def flaky_cases(pairs: Pairs, outcomes: dict[Outcome, Mask]) -> Mask:
-    """Return the moved cases that both passed and failed on one side, unless rechecks know more."""
+    """Return the cases whose mixed runs could explain their move, unless rechecks know more."""
     sample = pairs.sample
     flaky, moved = np.zeros(len(sample.gains), bool), np.flatnonzero(sample.gains)
     if pairs.scale.pass_fail and not (pairs.unpaired or pairs.candidate.reducer):
         before, after = sample.baseline.scores[moved], sample.candidate.scores[moved]
-        flaky[moved] = (before * (1 - before) > 0) | (after * (1 - after) > 0)
-        flaky[moved] |= pairs.variance_on_main > 0
+        size = np.abs(after - before) + 1e-9
+        is_mixed = (before * (1 - before) > 0) | (after * (1 - after) > 0)
+        repeated = np.minimum(sample.baseline.runs, sample.candidate.runs)[moved] >= FEWEST_RUNS
+        flaky[moved] = is_mixed & (size < CASE_GAIN)
+        flaky[moved] |= (pairs.variance_on_main > 0) & ~(repeated & (size >= CASE_DROP))
     for outcome, cases in outcomes.items():
         flaky[cases] = outcome == "flaky"
     return flaky
@@ -79,13 +79,12 @@ def changed_cases(
         if len(indexes) > room:
             indexes = indexes[np.argpartition(-ranks[indexes], room)[:room]]
         chosen = np.concatenate((chosen, indexes))
+    if not len(chosen):
+        return ()
     numbers, gains = sample.candidate.cases[chosen], sample.gains[chosen]
     labels = cases.labels(numbers, case_text)
-    texts: list[list[str | None]] = [[None] * len(chosen)] * 3
-    if case_text:
-        if any("input" in run.fields for run in cases.runs):
-            texts[0] = [_shown(cases.cell("input", case)) for case in numbers.tolist()]
-        texts[1:] = (_outputs(pairs, side, numbers, gains < 0) for side in (0, pairs.side))
+    lister = Lister(pairs.suite, pairs.question.metric, pairs.side, case_text)
+    *texts, details = lister.described(numbers, gains < 0)
     listed = list(
         map(
             ChangedCase,
@@ -96,6 +95,7 @@ def changed_cases(
             sample.candidate.scores[chosen].tolist(),
             *texts,
             *_other_runs(pairs, chosen, outcomes),
+            details,
         )
     )
     by_label = np.array(sorted(range(len(labels)), key=labels.__getitem__), np.intp)
@@ -131,29 +131,11 @@ def _other_runs(pairs: Pairs, chosen: Ints, outcomes: dict[Outcome, Mask]) -> li
     return [history, again, shown.tolist()]
 
 
-def _outputs(pairs: Pairs, side: int, numbers: Ints, broken: Mask) -> list[str | None]:
-    """Return, of each case's repeats, the output that shows the change."""
-    column = pairs.cases.runs[side].fields.get("output")
-    if column is None:
-        return [None] * len(numbers)
-    wants_best = np.zeros(pairs.cases.count)
-    wants_best[numbers] = np.where(broken == (side == 0), 1, -1) * pairs.scale.sign
-    case_of_row = pairs.cases.case_of_row[side]
-    rows = np.flatnonzero(wants_best[case_of_row])
-    merit = wants_best[case_of_row[rows]] * pairs.question.metric.scores[side].of_rows[rows]
-    # The best is written last, and lost runs first.
-    rows = rows[np.argsort(-merit, kind="stable")][::-1]
-    row_of = dict(zip(case_of_row[rows].tolist(), rows.tolist(), strict=True))
-    return [_shown(column[row_of[case]]) if case in row_of else None for case in numbers.tolist()]
-
-
-def _shown(cell: Any) -> str | None:
-    return printable(shorten(readable(cell), LONGEST_TEXT)) or None
-
-
 def unpaired_cases(pairs: Pairs, most: int, case_text: bool) -> tuple[UnpairedCase, ...]:
-    listed: list[UnpairedCase] = []
+    chosen: list[int] = []
+    reasons: list[str] = []
     for reason, mask in () if pairs.unpaired else pairs.unpaired_by_reason.items():
-        labels = pairs.cases.labels(np.flatnonzero(mask)[: most - len(listed)], case_text)
-        listed += [UnpairedCase(label, cast(Any, reason)) for label in sorted(labels)]
-    return tuple(listed)
+        chosen += np.flatnonzero(mask)[: most - len(chosen)].tolist()
+        reasons += [reason] * (len(chosen) - len(reasons))
+    lister = Lister(pairs.suite, pairs.question.metric, pairs.side, case_text)
+    return lister.listed(np.array(chosen), reasons) if chosen else ()

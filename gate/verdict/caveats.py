@@ -8,7 +8,7 @@ from gate.estimators.means import default_estimate
 from gate.model.result import Check, Note
 from gate.settings.policy import Policy
 from gate.suite.pairs import Pairs
-from gate.text import counted, listed, quoted
+from gate.text import counted, figure, listed, quoted
 from gate.verdict import collapse
 from gate.verdict.rechecks import outcomes_of
 from gate.verdict.rules import names_of
@@ -44,9 +44,9 @@ def _about_losses(pairs: Pairs, check: Check, policy: Policy) -> Iterator[tuple[
         for part in check.slices
         if part.suspect or (scale.sign * part.difference <= far and part.p_value < collapse.SLICE_P)
     ]
-    for part in bad[:2]:
+    for part in sorted(bad, key=lambda part: part.p_value)[:2]:
         fall = collapse.moved(pairs, -scale.sign * part.difference / scale.span)
-        text = f"Slice {quoted(part.name, 40)} looks worse{f': {fall}' * graded}"
+        text = f"Slice {quoted(part.name, 200)} looks worse{f': {fall}' * graded}"
         fix = "Look at its cases. To block on it, give it a check beside the whole suite's."
         yield "suspect-slice", f"{text} over its {counted(part.n, 'case')}.", fix
     if any(note.level == "caveat" and note.code != "added-failing" for note in check.notes):
@@ -58,7 +58,7 @@ def _about_losses(pairs: Pairs, check: Check, policy: Policy) -> Iterator[tuple[
     elif pairs.question.figure.kind == "percentile" and check.delta is None:
         before, after = check.baseline.mean, check.candidate.mean
         if scale.sign * (before - after) > _NOTABLE_SHARE * abs(before):
-            text = f"{collapse.title_of(pairs)} went from {before:.3g} to {after:.3g}"
+            text = f"{collapse.title_of(pairs)} went from {figure(before)} to {figure(after)}"
             fix = "A tail needs many runs: add cases or repeats."
             yield "score-fell", f"{text}, which this run cannot tell from chance.", fix
     elif policy.factor and check.delta is None:

@@ -160,7 +160,7 @@ def _collapses(
         text = f"{moved(pairs, fall_of(pairs, sample))} on these cases, which no rerun explains."
         yield Breach("collapse", text, title=whole_collapse(pairs))
     if names := sorted(filter(None, fallen), key=lambda name: (-fall_of(pairs, parts[name]), name)):
-        worst, part = quoted(names[0], 40), parts[names[0]]
+        worst, part = quoted(names[0], 200), parts[names[0]]
         text = (
             f"Slice {worst} collapsed: {moved(pairs, fall_of(pairs, part))} over its "
             f"{counted(len(part.candidate.cases), 'case')}."
@@ -211,7 +211,7 @@ def broken_for_good(pairs: Pairs, sample: Sample, policy: Policy) -> tuple[tuple
 
 
 def title_of(pairs: Pairs) -> str:
-    return quoted(pairs.question.name, 40) + in_variant(pairs.suite, pairs.side)
+    return quoted(pairs.question.name, 200) + in_variant(pairs.suite, pairs.side)
 
 
 def moved(pairs: Pairs, fall: float) -> str:

@@ -16,7 +16,7 @@ from gate.stats.distributions import critical_z
 from gate.stats.ordered import FEWEST_BY_SIGNS
 from gate.stats.values import turned
 from gate.suite.pairs import Pairs, Side
-from gate.text import counted, quoted
+from gate.text import counted, figure, quoted
 from gate.verdict.caveats import is_many
 from gate.verdict.decision import Decision, verdict_of
 from gate.verdict.positions import Positions
@@ -168,11 +168,10 @@ def check_notes(pairs: Pairs, measured: Measured, decision: Decision) -> Iterato
     if units < _FEW_MOVED:
         limits = default_estimate(sample, pairs.scale).limits(decision.alpha)
         verdict = verdict_of(limits, decision.delta)
-        low, high = turned(limits, pairs.scale.sign)
         factor, unit = (100, " points") if pairs.scale.pass_fail else (1, "")
+        low, high = ("+" * (e > 0) + figure(e * factor) for e in turned(limits, pairs.scale.sign))
         text = (
             f"With only {counted(units, 'case' if groups is None else 'cluster')} moved, "
-            f"`{question.method}` can be too sure. `score` finds {low * factor:+.3g} to "
-            f"{high * factor:+.3g}{unit}: {verdict}."
+            f"`{question.method}` can be too sure. `score` finds {low} to {high}{unit}: {verdict}."
         )
         yield Note("few-moved", "info" if verdict == decision.verdict else "warning", text)

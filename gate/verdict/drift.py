@@ -9,7 +9,7 @@ from gate.model.result import Note
 from gate.stats.stretches import FALSE_ALARMS, Drift, find_drift
 from gate.suite import Suite
 from gate.suite.metrics import Metric
-from gate.text import counted, quoted
+from gate.text import counted, figure, quoted
 
 # The least loss worth a word, as a share of the span and in whole cases. A cost's span is half
 # its mean.
@@ -42,7 +42,7 @@ def drift_notes(suite: Suite) -> Iterator[Note]:
     for metric in suite.metrics:
         if drift := drift_of(history, metric, len(suite.metrics)):
             size = (
-                f"{drift.loss * 100:.0f} points" if metric.scale.is_share else f"{drift.loss:.2g}"
+                f"{drift.loss * 100:.0f} points" if metric.scale.is_share else figure(drift.loss, 2)
             )
             origin = history.origins[drift.since].name
             text = (

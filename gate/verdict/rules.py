@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import UNSET
 
 from gate.estimators import Estimator
 from gate.model import Ints
-from gate.model.result import Breach
+from gate.model.result import Breach, UnpairedCase
 from gate.settings.policy import Policy
 from gate.suite import Suite
 from gate.suite.pairs import Pairs
-from gate.text import counted, listed, quoted
+from gate.text import counted, figure, listed, quoted
+from gate.verdict.listing import Lister
 
-_MOST_NAMED = 1_000
+_MOST_NAMED, _MOST_LISTED = 1_000, 10_000
 
 
 def in_variant(suite: Suite, side: int) -> str:
@@ -35,12 +37,15 @@ def must_pass_breach(suite: Suite, side: int, policy: Policy) -> Iterator[Breach
     theirs = not (policy.unpaired and (required & cases.present(side)).any())
     required = required & (cases.present(side) | (cases.present(0) & theirs))
     failed, judged = cases.changed[side].copy(), np.zeros(cases.count, bool)
-    for metric in suite.flags:
+    telling = np.zeros(cases.count, int)  # the first flag that each case failed
+    for place, metric in enumerate(suite.flags):
         scores, least = metric.scores[side], np.ones(cases.count)
         marks = 1 - scores.of_rows if metric.scale.lower_is_better else scores.of_rows
         np.minimum.at(least, cases.case_of_row[side], np.nan_to_num(marks))
         applies = scores.applies | metric.scores[0].applies
-        failed |= applies & (~scores.scored | np.where(judged, least <= 0.5, least < 1))
+        fails = applies & (~scores.scored | np.where(judged, least <= 0.5, least < 1))
+        telling[fails & ~failed] = place
+        failed |= fails
         judged |= applies
     if (failed := required & (failed | ~judged)).any():
         names, count = (
@@ -48,7 +53,14 @@ def must_pass_breach(suite: Suite, side: int, policy: Policy) -> Iterator[Breach
             counted(failed.sum(), "must-pass case"),
         )
         text = f"{count} failed, changed or went missing{in_variant(suite, side)}"
-        yield Breach("must-pass", f"{text}: {listed(names, 5)}.", names)
+        chosen = np.flatnonzero(failed)[:_MOST_LISTED]
+        shown: tuple[UnpairedCase, ...] = ()
+        for place, metric in enumerate(suite.flags):
+            if len(own := chosen[telling[chosen] == place]):
+                lister = Lister(suite, metric, side, policy.case_text, one_is_pass=True)
+                shown += lister.listed(own, ["must-pass"] * len(own))
+        variant = suite.variant(side) or UNSET
+        yield Breach("must-pass", f"{text}: {listed(names, 5)}.", names, UNSET, shown, variant)
 
 
 def floor_breach(pairs: Pairs, estimator: Estimator, guarded: bool = False) -> Iterator[Breach]:
@@ -64,7 +76,7 @@ def floor_breach(pairs: Pairs, estimator: Estimator, guarded: bool = False) -> I
         side = "over" if scale.lower_is_better else "under"
         yield Breach(
             "floor",
-            f"{quoted(question.name)} is {value * factor:.{digits}g}{unit}"
+            f"{quoted(question.name)} is {figure(value * factor, digits)}{unit}"
             f"{in_variant(pairs.suite, pairs.side)}, "
-            f"{side} its floor of {floor * factor:g}{unit}.",
+            f"{side} its floor of {figure(floor * factor, 6)}{unit}.",
         )

@@ -77,8 +77,8 @@ def assert_current(page, name, text):
 
 
 def test_the_readme_shows_a_real_report(command):
-    top, _, table, _, calls, _, cases, _ = command("demo")[1].split("\n\n")
-    top = "\n\n".join([top.splitlines()[0], table, calls, "\n".join(cases.splitlines()[:6])])
+    top, _, cases, table, _, calls, *_ = command("demo")[1].split("\n\n")
+    top = "\n\n".join([top.splitlines()[0], "\n".join(cases.splitlines()[:6]), table, calls])
     assert_current("README.md", "demo", f"```text\n{top}\n```\n")
 
 

@@ -43,6 +43,59 @@ def many_checks():
     return gate.compare(*sides, checks=checks)
 
 
+REASONING = "Let me think about the order, the invoice and the policy in turn. " * 60
+EDITS = {
+    "flag": ('{"approved":true,"total":12}', '{"approved":false,"total":12}'),
+    "sign": ("if total<limit:\n    approve()", "if total>limit:\n    approve()"),
+    "negation": ("The order is covered.", "The order is not covered."),
+    "chinese": ("您的订单已经发货预计三天内送达", "您的订单尚未发货预计五天内送达"),
+    "indent": ("if ok:\n    ship()\n    bill()", "if ok:\n    ship()\nbill()"),
+    "empty": ("Refund approved.", ""),
+    "arabic": ("تمت الموافقة على الطلب اليوم.", "تمت الموافقة على الطلب أمس."),
+    "answer-last": (f"{REASONING}Answer: 42", f"{REASONING}Answer: 41"),
+}
+
+
+def every_kind():
+    """A pull request with each kind of case, five runs of each, and three checks."""
+    sides = [], []
+
+    def case(name, before, after, outputs=("Fine.", "Fine."), slice="billing", **fields):
+        for side, runs, output in zip(sides, (before, after), outputs, strict=True):
+            for run in runs:
+                row = {"id": name, "input": f"About {name}?", "slice": slice, "output": output}
+                row |= {"score": None if run == "t" else int(run), "safe": 1, "latency": 15_760}
+                side.append(
+                    row | fields | ({"error": "timed out after 30 s"} if run == "t" else {})
+                )
+
+    for name, outputs in EDITS.items():
+        case(name, "11111", "00000", outputs, "refunds", tags="tier-1", expected=outputs[0][-40:])
+    for row in sides[1]:
+        row |= {"reason": "It contradicts the policy.", "trace_url": "https://traces.invalid/1"}
+    case("fell", "11110", "00000")
+    case("timeouts", "11111", "0tttt")
+    case("wobbles", "11101", "10101")
+    case("mended", "00000", "11111", ("Wrong.", "Right."))
+    case("vital", "00000", "00000", ("Still wrong.", "Wrong again."))
+    case("gone", "11111", "")
+    case("new", "", "11111")
+    case("edited", "11111", "")
+    case("edited", "", "11111", input="About edited, and more?")
+    for index in range(30):
+        case(f"lost-{index}", "11111", "ttttt", slice="shipping")
+    for index in range(60):
+        case(f"steady-{index}", "11111", "11111", slice=("billing", "shipping")[index % 2])
+    for index, row in enumerate(sides[1]):
+        row["latency"] += 2_000 + index % 3
+    checks = [
+        {"name": "latency", "metric": "latency", "lower-is-better": True, "advisory": True},
+        {"name": "safety of the answers given to customers", "metric": "safe", "floor": 0.5},
+        {"name": "accuracy", "metric": "score", "delta": "-3pp"},
+    ]
+    return gate.compare(*sides, checks=checks, must_pass=["vital"])
+
+
 def hostile(**settings):
     def text(_):
         return HOSTILE

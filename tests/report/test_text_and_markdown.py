@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 import gate
 from gate.model.result import Note
-from gate.report.bars import plot_lines
+from gate.report.bars import plot_line
 from gate.report.document import Bar, Plot
 from tests.helpers import DATA, pair, write_pair
-from tests.report.examples import EXAMPLES, HOSTILE, hostile
+from tests.report.examples import EXAMPLES, HOSTILE, every_kind, hostile
 
 EXPECTED = Path(__file__).with_name("expected")
 
@@ -32,7 +32,7 @@ def test_whole_reports(name, format, suffix):
     assert report == stored.read_text("utf-8")
 
 
-@pytest.mark.parametrize("example", [*EXAMPLES.values(), hostile])
+@pytest.mark.parametrize("example", [*EXAMPLES.values(), hostile, every_kind])
 def test_the_terminal_fits_80_columns_in_plain_ascii_too(example):
     result = example()
     assert max(map(len, gate.render(result).splitlines())) <= 80
@@ -122,7 +122,7 @@ def test_even_a_forged_report_is_inert(text):
         checks=(check, check),
         notes=(Note(text, "doubt", text, text),),
     )
-    assert assert_inert(gate.render(forged, "markdown")).tags.count("td") == 10
+    assert assert_inert(gate.render(forged, "markdown")).tags.count("td") == 8
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "json", "html"])
@@ -150,7 +150,7 @@ def test_case_text_can_be_kept_out(format):
 @given(st.lists(st.floats(-0.92, 0.92), min_size=3, max_size=3).map(sorted))
 def test_a_bar_touches_zero_only_if_its_interval_does(points):
     low, value, high = points
-    drawn = plot_lines(Plot("", [Bar("", value, (low, high), "")]), 0)[0].split()[1]
+    drawn = plot_line(Plot("", [Bar("", value, (low, high), "")])).split()[1]
     left, right = (bool(side.strip("·")) for side in drawn.split("┃"))
     assert (left, right) == (low <= 0, high >= 0)
 

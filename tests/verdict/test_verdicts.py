@@ -133,7 +133,7 @@ def test_settings_that_do_not_fit_the_data(scores, settings, message):
 @pytest.mark.parametrize("method", ["normal", "bootstrap"])
 def test_a_zero_width_interval_comes_with_what_score_finds(method):
     report = gate.render(gate.compare(*pair(20), delta=-0.02, method=method))
-    assert "-16.1 to +16.1 points: inconclusive" in " ".join(report.split())
+    assert "−16.1 to +16.1 points: inconclusive" in " ".join(report.split())
 
 
 def test_flaky_cases_are_told_from_broken_ones():

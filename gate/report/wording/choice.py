@@ -1,8 +1,8 @@
 """The report of `gate rank`."""
 
 from gate.model.ranking import Contender, Ranking, Spend
+from gate.report.axes import Axis
 from gate.report.document import (
-    Bar,
     Block,
     Document,
     Facts,
@@ -11,7 +11,6 @@ from gate.report.document import (
     Room,
     Table,
     Text,
-    axis_reach,
     left_out,
 )
 from gate.report.wording import numbers as write
@@ -76,12 +75,12 @@ def _own(ranking: Ranking, each: Contender) -> str:
 
 
 def _plot(ranking: Ranking, others: tuple[Contender, ...], numbers: Numbers) -> Plot:
-    sign = -1 if ranking.lower_is_better else 1
-    reach = axis_reach(0, *(limit for each in others for limit in each.difference_ci))
-    bars = []
+    ends = (limit for each in others for limit in each.difference_ci)
+    axis, bars = Axis.of_changes(ends, ranking.pass_fail, -1 if ranking.lower_is_better else 1), []
     for each in others:
-        low, high = sorted(sign * limit / reach for limit in each.difference_ci)
-        caption, verdict = numbers.change(each.difference, each.difference_ci), "fail" * each.worse
-        value = sign * each.difference / reach
-        bars.append(Bar(quoted(each.name, 40), value, (low, high), caption, None, verdict or None))
-    return Plot("Against the best", bars, needs_graphics=True)
+        change = each.difference, each.difference_ci
+        verdict = "worse" if each.worse else None
+        bars.append(
+            axis.bar(quoted(each.name, 40), *change, numbers.change(*change), None, verdict)
+        )
+    return Plot("Against the best" + ", in points" * ranking.pass_fail, bars, needs_graphics=True)

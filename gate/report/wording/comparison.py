@@ -1,11 +1,12 @@
 """A comparison's report: the headline, the figures, then the detail for those who want it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+
+from msgspec.structs import replace
 
 from gate.model.result import Check, Result
+from gate.report.axes import Axis
 from gate.report.document import (
-    Bar,
     Block,
     Document,
     Fold,
@@ -13,48 +14,75 @@ from gate.report.document import (
     Room,
     Table,
     Text,
-    axis_reach,
     left_out,
 )
 from gate.report.wording import numbers as write
-from gate.report.wording.details import check_details
-from gate.report.wording.headline import change_of, check_title, headline, leading_check
+from gate.report.wording.details import changed_fold, lost_fold, run_plot, slice_fold, unscored_fold
+from gate.report.wording.exploring import check_key, explorer
+from gate.report.wording.headline import (
+    blockers_first,
+    change_of,
+    check_title,
+    headline,
+    with_names_apart,
+)
 from gate.report.wording.method import measurement_facts, note_text, reading_line, rechecks_text
 from gate.report.wording.numbers import Numbers
-from gate.text import counted, listed, quoted
+from gate.text import counted, figure, listed, quoted
 
-_SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
-_MOST_NOTES = 8
-_MOST_SUSPECTS = 2
+_MOST_SUSPECTS, _MOST_NAMED = 2, 5
 
 
 def comparison_document(result: Result, room: Room) -> Document:
     what, why, action = headline(result)
+    result = with_names_apart(result)
+    ranked, named = blockers_first(result), len(result.checks) > 1
+    shown, detailed = ranked[: room.checks], ranked[: room.detailed_checks]
+    alerts = [
+        alert for alert in dict.fromkeys(_alerts(result, shown)) if alert not in why + " " + action
+    ]
     blocks: list[Block] = [Text(line) for line in (why, action) if line]
-    lead = leading_check(result)
-    ranked = sorted(result.checks, key=lambda c: (c is not lead, c.advisory, _SEVERITY[c.verdict]))
-    kept = {id(check) for check in ranked[: room.checks]}
-    shown = [check for check in result.checks if id(check) in kept]
-    alerts = [alert for alert in dict.fromkeys(_alerts(result, shown)) if why not in alert]
-    blocks += [Text(alert, warning=True) for alert in alerts[: min(_MOST_NOTES, room.checks)]]
+    blocks += [Text(alert, warning=True) for alert in alerts[: room.alerts]]
+    blocks += left_out(len(alerts) - room.alerts, "warnings")
+    # What needs a look leads the report. The cases of a green pass come after its figures.
+    leading = [] if result.is_green else _cases(result, detailed[:1], room, featured=True)
+    blocks += [] if room.explores else leading
     if shown:
-        blocks += [_check_table(shown, bool(result.stopped_early)), _check_plot(shown)]
+        blocks += [_check_table(shown, bool(result.stopped_early), named), _check_plot(shown)]
         blocks += left_out(len(ranked) - len(shown), "checks")
     if result.rechecks and result.rechecks.calls:
         blocks.append(Text(rechecks_text(result.rechecks)))
-    detailed = ranked[: room.detailed_checks]
-    details = [check_details(check, len(ranked) > 1, room) for check in detailed]
+    details = [slice_fold(check, named, room) for check in detailed]
+    if not room.explores:
+        for check, own in list(zip(detailed, details, strict=True))[not result.is_green :]:
+            own += _cases(replace(result, breaches=()), [check], room, featured=False)
     blocks += details[0] if details else []
     if others := [block for each in details[1:] for block in each]:
         blocks.append(Fold("The other checks in detail", others, unfolded=False))
     if result.baseline:
         reading = f": {reading_line(result.checks)}" if result.checks else ""
-        blocks.append(Fold(f"How this was measured{reading}", measurement_facts(result, detailed)))
-    return Document(
-        "caveat" if result.verdict == "pass" and not result.is_green else result.verdict,
-        what,
-        blocks,
-    )
+        facts = measurement_facts(result, detailed)
+        facts += [plot for check in detailed for plot in run_plot(check, named)]
+        blocks.append(Fold(f"How this was measured{reading}", facts, unfolded=False))
+    if room.explores:
+        blocks += explorer(result, shown)
+    verdict = "caveat" if result.verdict == "pass" and not result.is_green else result.verdict
+    return Document(verdict, what, blocks, leading * room.explores)
+
+
+def _cases(result: Result, checks: Sequence[Check], room: Room, featured: bool) -> list[Block]:
+    blocks, named = [], len(result.checks) > 1
+    for breach in (each for each in result.breaches if each.listed):
+        cases = breach.listed or ()
+        title = f"{counted(len(cases), 'must-pass case')} did not pass"
+        blocks += unscored_fold(title, cases, len(cases), room, featured)
+    for check in checks:
+        for_lost = any(note.code in ("lost-cases", "many-lost") for note in check.notes)
+        is_first = featured and not blocks
+        changed = changed_fold(check, named, room, is_first and not for_lost)
+        lost = lost_fold(check, named, room, is_first and for_lost)
+        blocks += [*lost, *changed] if for_lost else [*changed, *lost]
+    return blocks
 
 
 def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
@@ -79,10 +107,17 @@ def _alerts(result: Result, checks: Sequence[Check]) -> Iterator[str]:
                 f"Of {counted(len(variants), 'candidate')}, these pass their checks: "
                 f"{listed(passing, 5)}."
             )
+    about: dict[str, list[str]] = {}  # lost cases trouble every check alike, so say that once
     for check in checks:
-        prefix = f"{check_title(check)}: " if len(checks) > 1 else ""
-        yield from (prefix + note_text(note) for note in check.notes if note.level != "info")
-    yield from islice(_suspicions(checks), _MOST_SUSPECTS)
+        for note in (note for note in check.notes if note.level != "info"):
+            about.setdefault(note_text(note), []).append(check_title(check))
+    for text, titles in about.items():
+        others = f" and {len(titles) - _MOST_NAMED:,} more" * (len(titles) > _MOST_NAMED)
+        yield f"{', '.join(titles[:_MOST_NAMED])}{others}: " * (len(checks) > 1) + text
+    suspicions = list(_suspicions(checks))
+    yield from suspicions[:_MOST_SUSPECTS]
+    if len(suspicions) > _MOST_SUSPECTS:
+        yield f"{counted(len(suspicions) - _MOST_SUSPECTS, 'more slice')} may be worse too."
 
 
 def _suspicions(checks: Sequence[Check]) -> Iterator[str]:
@@ -97,7 +132,7 @@ def _suspicions(checks: Sequence[Check]) -> Iterator[str]:
                 on = f" on {check_title(check)}" if len(checks) > 1 else ""
                 confirm = part.cases_to_confirm
                 yield (
-                    f"Slice {quoted(part.name, 40)} may be worse{on}: {moved} over "
+                    f"Slice {quoted(part.name, 200)} may be worse{on}: {moved} over "
                     f"{counted(part.n, 'case')}. That is a suspicion, and does not block"
                     + (
                         f"; about {write.about(confirm)} new cases would confirm it."
@@ -114,11 +149,10 @@ def _label(check: Check, alone: bool) -> str:
     return check_title(check)
 
 
-def _check_table(checks: Sequence[Check], stopped: bool) -> Table:
-    alone = len(checks) == 1
+def _check_table(checks: Sequence[Check], stopped: bool, named: bool) -> Table:
     levels = {check.confidence for check in checks}
     interval = f"{write.confidence(min(levels))} interval" if len(levels) == 1 else "interval"
-    if alone and (counts := checks[0].preference):
+    if not named and (counts := checks[0].preference):
         rate = write.mean_with_interval(True, checks[0].candidate.mean, checks[0].candidate.ci)
         cells = [rate, *(f"{count:,}" for count in (counts.wins, counts.ties, counts.losses))]
         return Table([f"Win rate ({interval})", "Candidate won", "Tied", "Baseline won"], [cells])
@@ -130,33 +164,57 @@ def _check_table(checks: Sequence[Check], stopped: bool) -> Table:
             for m in (read.baseline, read.candidate)
         ]
         moved = change.numbers.change(change.value, change.limits)
-        if alone:
-            rows.append([_label(check, alone), *means, moved])
-        else:  # the verdict comes early, since a phone shows only the first columns
+        if named:  # the verdict comes early, since a phone shows only the first columns
             verdict = check.verdict + " (advisory)" * check.advisory
-            rows.append(
-                [_label(check, alone), verdict, moved, *(mean.split(" (")[0] for mean in means)]
-            )
+            scores = " → ".join(mean.split(" (")[0] for mean in means)
+            rows.append([check_title(check), verdict, moved, scores, _limits(check)])
+        else:
+            rows.append([_label(check, True), *means, moved])
     heading = "Change so far" if stopped else f"Change ({interval})"
-    if alone:
+    if not named:
         return Table(["", "Baseline", "Candidate", heading], rows)
-    return Table(["Check", "Verdict", heading, "Baseline", "Candidate"], rows)
+    width = 5 if any(row[-1] for row in rows) else 4
+    return Table(
+        ["Check", "Verdict", heading, "Score", "Limit"][:width],
+        [row[:width] for row in rows],
+        [{"check": check_key(check)} for check in checks],
+        list(map(_style, checks)),
+    )
+
+
+def _style(check: Check) -> str:
+    if check.advisory:
+        return "advisory"
+    return "caveat" if check.verdict == "pass" and check.caveats else check.verdict
+
+
+def _limits(check: Check) -> str:
+    parts = []
+    if (delta := check.delta) is not None:
+        sign = "−" if delta < 0 else "+" * (delta > 0)
+        parts.append(f"delta {sign}{write.exact_amount(check.pass_fail, delta)}")
+    if (floor := check.floor) is not None:
+        parts.append(
+            "floor " + (f"{figure(100 * floor, 6)}%" if check.pass_fail else figure(floor, 6))
+        )
+    return ", ".join(parts)
 
 
 def _check_plot(checks: Sequence[Check]) -> Plot:
-    bars = []
+    """Rates share an axis. Any other check has units, and so an axis, of its own."""
+
+    def axis_of(among: Sequence[Check], check: Check) -> Axis:
+        ends = (end for each in among for end in (*change_of(each).limits, each.delta or 0))
+        return Axis.of_changes(ends, check.pass_fail, -1 if check.lower_is_better else 1)
+
+    rates = [check for check in checks if check.pass_fail and not check.lower_is_better]
+    shared, bars = rates and axis_of(rates, rates[0]), []
     for check in checks:
-        change, delta = change_of(check), check.delta or 0
-        low, high = change.gain
-        reach = axis_reach(low, high, delta)
+        is_shared = check.pass_fail and not check.lower_is_better
+        axis, change = (is_shared and shared) or axis_of([check], check), change_of(check)
+        caption = change.numbers.change(change.value, change.limits) + " points" * check.pass_fail
+        label = _label(check, len(checks) == 1)
         bars.append(
-            Bar(
-                _label(check, len(checks) == 1),
-                (-change.value if check.lower_is_better else change.value) / reach,
-                (low / reach, high / reach),
-                change.numbers.change(change.value, change.limits),
-                delta / reach if delta else None,
-                "caveat" if check.verdict == "pass" and check.caveats else check.verdict,
-            )
+            axis.bar(label, change.value, change.limits, caption, check.delta, _style(check))
         )
-    return Plot("Change" + ", each check on its own scale" * (len(bars) > 1), bars)
+    return Plot("The change, and its likely range", bars, needs_graphics=len(bars) > 1)

@@ -1,134 +1,114 @@
-"""One check in detail: each run's error bar, its slices and its changed cases."""
+"""One check in detail: its cases, its slices, and each run's own score."""
 
-from gate.model.result import ChangedCase, Check
-from gate.report.document import (
-    Bar,
-    Block,
-    Case,
-    CaseList,
-    Fold,
-    Plot,
-    Room,
-    Table,
-    axis_reach,
-    left_out,
-)
+from collections.abc import Sequence
+
+from gate.differences import shortened
+from gate.model.result import ChangedCase, Check, UnpairedCase
+from gate.report.axes import Axis
+from gate.report.document import Block, Case, CaseList, Fold, Plot, Room, Table, left_out
 from gate.report.wording import numbers as write
+from gate.report.wording.exploring import check_key
 from gate.report.wording.headline import check_title
+from gate.report.wording.moves import Moves, why_unpaired
 from gate.report.wording.numbers import Numbers
-from gate.report.wording.records import on_main, on_recheck
-from gate.text import counted, quoted
+from gate.text import counted, middle_cut
+
+_FEATURED, _FEW_SLICES = 3, 8
 
 
-def check_details(check: Check, named: bool, room: Room) -> list[Block]:
-    prefix = f"{check_title(check)}: " if named else ""
-    featured = (check.verdict != "pass" or bool(check.caveats)) and not named
-    return [
-        *[_run_plot(check, prefix)] * (not check.preference),
-        *_slices(check, prefix, room),
-        *_changed(check, prefix, room, featured),
-    ]
-
-
-def _run_plot(check: Check, prefix: str) -> Plot:
+def run_plot(check: Check, named: bool) -> list[Block]:
     read = check.corrected or check
     means = {"Baseline": read.baseline, "Candidate": read.candidate}
-    low, high = min(m.ci[0] for m in means.values()), max(m.ci[1] for m in means.values())
-    middle, reach = (low + high) / 2, axis_reach((high - low) / 2)
+    axis = Axis.of_levels((limit for mean in means.values() for limit in mean.ci), check.pass_fail)
     bars = [
-        Bar(
-            name,
-            (mean.mean - middle) / reach,
-            ((mean.ci[0] - middle) / reach, (mean.ci[1] - middle) / reach),
-            write.mean_with_interval(check.pass_fail, mean.mean, mean.ci),
-        )
-        for name, mean in means.items()
+        axis.bar(name, m.mean, m.ci, write.mean_with_interval(check.pass_fail, m.mean, m.ci))
+        for name, m in means.items()
     ]
-    return Plot(
-        f"{prefix}Each run", bars, ("lower", "higher"), shows_zero=False, needs_graphics=True
-    )
+    plot = Plot(f"{_prefix(check, named)}Each run's own score", bars, None, needs_graphics=True)
+    return [] if check.preference else [plot]
 
 
-def _slices(check: Check, prefix: str, room: Room) -> list[Block]:
+def _prefix(check: Check, named: bool) -> str:
+    return f"{check_title(check)}: " * named
+
+
+def slice_fold(check: Check, named: bool, room: Room) -> list[Block]:
     shown = check.slices[: room.slices]
     if not shown:
         return []
-    sign = -1 if check.lower_is_better else 1
-    reach = axis_reach(check.delta or 0, *(limit for part in shown for limit in part.ci))
-    rows, bars = [], []
-    for part in shown:
-        numbers = Numbers.fitting(check.pass_fail, part.ci, 0)
-        name, change = quoted(part.name, 40), numbers.change(part.difference, part.ci)
-        rows.append(
-            [
-                name,
-                f"{part.n:,}",
-                change,
-                write.p_value(part.adjusted_p) + " (suspect)" * part.suspect,
-            ]
-        )
-        low, high = sorted(sign * limit / reach for limit in part.ci)
-        delta = check.delta / reach if check.delta else None
+    ends = (check.delta or 0, *(limit for part in shown for limit in part.ci))
+    axis = Axis.of_changes(ends, check.pass_fail, -1 if check.lower_is_better else 1)
+    names, rows, bars = write.names_apart([part.name for part in shown]), [], []
+    for name, part in zip(names, shown, strict=True):
+        change = Numbers.fitting(check.pass_fail, part.ci, 0).change(part.difference, part.ci)
+        rows.append([name, f"{part.n:,}", change, "looks worse" * part.suspect])
         verdict = "suspect" if part.suspect else None
-        bars.append(Bar(name, sign * part.difference / reach, (low, high), change, delta, verdict))
-    blocks = [
-        Plot("Change by slice", bars, needs_graphics=True),
-        Table(["Slice", "Cases", "Change (interval)", "Adjusted p"], rows),
-        *left_out(len(check.slices) - len(shown), "slices"),
+        bars.append(axis.bar(name, part.difference, part.ci, change, check.delta, verdict))
+    links = [
+        {"slice": part.name} | ({"check": check_key(check)} if named else {}) for part in shown
     ]
-    return [Fold(f"{prefix}{counted(len(check.slices), 'slice')}, worst first", blocks)]
+    width = 4 if any(part.suspect for part in shown) else 3
+    header = ["Slice", "Cases", "Change (likely range)", "Beyond noise?"][:width]
+    blocks = [
+        Table(header, [row[:width] for row in rows], links),
+        *left_out(len(check.slices) - len(shown), "slices"),
+        Plot("Change by slice" + ", in points" * check.pass_fail, bars, needs_graphics=True),
+    ]
+    title = f"{_prefix(check, named)}{counted(len(check.slices), 'slice')}, worst first"
+    return [Fold(title, blocks, unfolded=len(shown) <= _FEW_SLICES and check.verdict != "pass")]
 
 
-def _changed(check: Check, prefix: str, room: Room, featured: bool) -> list[Block]:
-    total = check.broken + check.fixed
-    if not total:
+def changed_fold(check: Check, named: bool, room: Room, featured: bool) -> list[Block]:
+    if not (total := check.broken + check.fixed):
         return []
-    # Under an F1 the cases pass or fail, and under a pass@k they are more than one run's result.
-    reading = check.reading
-    plain = (
-        reading.kind == "pass/fail" and reading.reducer == "mean" if reading else check.pass_fail
-    )
-    words = ("broken", "fixed") if plain else ("worse", "better")
-    words = ("for the baseline", "for the candidate") if check.preference else words
-    title = f"{prefix}{check.broken:,} {words[0]}, {check.fixed:,} {words[1]}"
-    outcomes = {
-        "broke for good": f"{'broke' if plain else 'worse'} for good",
-        "fixed for good": f"{words[1]} for good",
-        "flaky": "flaky",
-    }
+    moves = Moves(check)
+    title = f"{check.broken:,} {moves.words[0]}, {check.fixed:,} {moves.words[1]}"
     if counts := check.outcomes:
-        found = [f"{n:,} {outcomes[kind]}" for kind, n in counts.items() if n and kind in outcomes]
+        found = [
+            f"{n:,} {moves.outcomes[e]}" for e, n in counts.items() if n and e in moves.outcomes
+        ]
         title += f": {', '.join(found)}" * bool(found)
     elif check.flaky:
         title += f" ({check.flaky:,} of them flaky)"
-    repeats, kind = max(check.runs_per_case) > 1, (plain, check.lower_is_better)
-
-    def change(case: ChangedCase) -> str:
-        word = outcomes.get(case.outcome or "", words[case.change == "fixed"])
-        if check.preference:
-            return word + f", win rate {case.candidate:.0%}" * (case.candidate not in (0, 1))
-        if not plain:
-            return f"{word}, {case.baseline:.4g} → {case.candidate:.4g}"
-        if case.outcome:
-            return word
-        if {case.baseline, case.candidate} - {0, 1}:
-            return f"flaky, passed {case.baseline:.0%} → {case.candidate:.0%} of runs"
-        return word + " every time" * repeats
-
-    def record(case: ChangedCase) -> str:
-        parts = [on_recheck(case.rechecked, *kind)] if case.rechecked else []
-        return "; ".join([*parts, on_main(case.history, *kind)] if case.history else parts)
-
     cases = [
-        Case(
-            case.id,
-            case.change,
-            change(case),
-            case.input,
-            case.baseline_output,
-            case.candidate_output,
-            record(case),
-        )
+        _case(case, case.change, moves.change(case), room, moves.record(case))
         for case in check.changed_cases[: room.cases]
     ]
-    return [Fold(title, [CaseList(cases, total - len(cases), min(3, check.broken) * featured)])]
+    listing = CaseList(cases, total - len(cases), min(_FEATURED, check.broken) * featured)
+    return [Fold(_prefix(check, named) + title, [listing])]
+
+
+def unscored_fold(
+    title: str, cases: Sequence[UnpairedCase], total: int, room: Room, featured: bool
+) -> list[Block]:
+    shown = [_case(case, "broken", why_unpaired(case), room) for case in cases[: room.cases]]
+    listing = CaseList(shown, total - len(shown), _FEATURED * featured)
+    return [Fold(title, [listing])] if shown else []
+
+
+def lost_fold(check: Check, named: bool, room: Room, featured: bool) -> list[Block]:
+    cases = [case for case in check.unpaired_cases if case.reason != "added"]
+    total = sum(getattr(check.cases, e) for e in ("errored", "removed", "changed", "skipped"))
+    title = f"{_prefix(check, named)}{counted(total, 'case')} could not be compared"
+    return unscored_fold(title, cases, total, room, featured)
+
+
+def _case(
+    case: ChangedCase | UnpairedCase, kind: str, change: str, room: Room, record: str = ""
+) -> Case:
+    def line(text: object) -> str | None:
+        return " ".join(text.split()) if isinstance(text, str) else None
+
+    details = case.details
+    before, after = shortened(line(case.baseline_output), line(case.candidate_output), room.excerpt)
+    if before == after and before is not None and case.baseline_output != case.candidate_output:
+        after = "the same, but for spaces or line breaks"
+    texts = {
+        "input": None if line(case.input) == case.id else line(case.input) or None,
+        "was": before,
+        "now": after,
+        "error": line(details and details.error),
+        "why": line(details and details.judge_reason),
+    }
+    lines = [(name, middle_cut(e, room.excerpt)) for name, e in texts.items() if e is not None]
+    return Case(case.id, kind, change, lines, record)

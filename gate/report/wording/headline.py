@@ -2,11 +2,16 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gate.model import Interval
 from gate.model.result import Breach, Check, Result
+from gate.report.wording.moves import passes_or_fails
 from gate.report.wording.numbers import Numbers, about, exact_amount
-from gate.text import counted, listed, quoted
+from gate.text import apart, counted, listed, quoted
 
+_MOST_NAMED = 4
+_SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
 _TITLES = {
     "no-baseline": "No baseline: there is nothing to compare with",
     "stale-baseline": "Cannot tell: the base commit has no baseline yet",
@@ -74,6 +79,21 @@ def check_title(check: Check) -> str:
     return f"{name} in {quoted(check.variant, 40)}" if check.variant else name
 
 
+def with_names_apart(result: Result) -> Result:
+    """Return a result for showing, in which no two checks' names are cut to the same text."""
+    names = apart([check.name for check in result.checks])
+    checks = (replace(check, name=name) for check, name in zip(result.checks, names, strict=True))
+    return replace(result, checks=tuple(checks))
+
+
+def blockers_first(result: Result) -> list[Check]:
+    lead = leading_check(result) if result.verdict != "pass" else None
+    return sorted(
+        result.checks,
+        key=lambda c: (c is not lead, c.advisory, _SEVERITY[c.verdict], not c.caveats),
+    )
+
+
 def leading_check(result: Result) -> Check | None:
     """Return the check that best explains the verdict."""
     checks = [check for check in result.checks if not check.advisory] or list(result.checks)
@@ -87,7 +107,19 @@ def _evidence_of_harm(check: Check) -> float:
 
 
 def headline(result: Result) -> Headline:
+    result = with_names_apart(result)
     what, why, action = _for_verdict(result)
+    blocking = [check for check in blockers_first(result) if not check.advisory]
+    blockers = [check_title(check) for check in blocking if check.verdict != "pass"]
+    # A doubt about the runs as a whole holds every check back, and says more than their names.
+    is_of_runs = result.verdict != "fail" and any(note.level == "doubt" for note in result.notes)
+    if len(result.checks) > 1 and blockers and not is_of_runs:
+        kind, colon, detail = what.partition(": ")
+        verb = "blocked" if result.exit_code or result.accepted else "did not pass"
+        names = ", ".join(blockers[:_MOST_NAMED])
+        names += f" and {len(blockers) - _MOST_NAMED:,} more" * (len(blockers) > _MOST_NAMED)
+        what = f"{kind}: {len(blockers):,} of {len(result.checks):,} checks {verb} ({names})"
+        why = f"{detail[:1].upper()}{detail[1:]}. " * bool(colon) + why
     if result.against:
         what += f" (against {quoted(result.against, 40)})"
     if accepted := result.accepted:
@@ -125,9 +157,6 @@ def _for_verdict(result: Result) -> Headline:
     lines = _for_check(check, named=len(result.checks) > 1)
     if result.stopped_early:
         lines = _stopped(result, check, lines)
-    if len(blocking) > 1:
-        count = sum(each.verdict != "pass" for each in blocking)
-        lines = lines._replace(why=f"{count} of {len(blocking)} checks did not pass. {lines.why}")
     return lines._replace(what=f"{lines.what}; {breach.title}") if breach else lines
 
 
@@ -169,7 +198,7 @@ def _all_passed(result: Result, blocking: list[Check]) -> Headline:
             why,
             "Merge, once you have looked at those.",
         )
-    return Headline(what, why, "Nothing to do. The intervals show what could still be hiding.")
+    return Headline(what, why, "Nothing to do. The ranges below show what could still be hiding.")
 
 
 def _for_check(check: Check, named: bool) -> Headline:
@@ -184,6 +213,9 @@ def _for_check(check: Check, named: bool) -> Headline:
     elif named or not check.pass_fail or check.statistic:
         moved = f"{check_title(check)} {moved}"
     truth, requires = f"The true {noun} is likely {span}", f"This check requires {_required(check)}"
+    if check.broken and check.verdict == "fail" and passes_or_fails(check):
+        fixed = {0: "none was", 1: "1 was"}.get(check.fixed, f"{check.fixed:,} were")
+        truth = f"{counted(check.broken, 'case')} broke and {fixed} fixed. {truth}"
     look = "Look at the cases below that got worse." if check.broken else "Find what made it worse."
 
     if check.verdict == "inconclusive":

@@ -9,7 +9,7 @@ from gate.report.document import Block, Facts, Text
 from gate.report.wording import numbers as write
 from gate.report.wording.headline import check_title
 from gate.stats.distributions import critical_z
-from gate.text import counted, listed, quoted
+from gate.text import counted, figure, listed, quoted
 
 
 def measurement_facts(result: Result, checks: Sequence[Check]) -> list[Block]:
@@ -84,7 +84,7 @@ def weights_text(weights: Weighting) -> str:
 
 
 def runs_text(runs: float) -> str:
-    return "1 run" if runs == 1 else f"{runs:.3g} runs"
+    return "1 run" if runs == 1 else f"{figure(runs)} runs"
 
 
 def _check_facts(check: Check, brief: bool) -> Iterator[str]:
@@ -93,11 +93,6 @@ def _check_facts(check: Check, brief: bool) -> Iterator[str]:
         yield weights_text(check.weights)
     if brief:
         return
-    for reason in ("errored", "removed", "changed", "skipped"):
-        if names := [case.id for case in check.unpaired_cases if case.reason == reason][:3]:
-            more = getattr(check.cases, reason) - len(names)
-            rest = f" and {more:,} more" if more > 0 else ""
-            yield f"{reason.capitalize()}: {listed(names)}{rest}."
     if check.clusters:
         yield cluster_text(check.clusters)
     if (
@@ -105,7 +100,7 @@ def _check_facts(check: Check, brief: bool) -> Iterator[str]:
         and reading.kind == "graded"
         and not check.preference
     ):
-        low, high = ("no known limit" if end is None else f"{end:g}" for end in reading.range)
+        low, high = ("no known limit" if end is None else figure(end, 6) for end in reading.range)
         yield f"Range: {low} to {high}, since {reading.reasons.get('range')}."
     yield (
         f"Method `{check.method}` at {write.confidence(check.confidence)} confidence, "

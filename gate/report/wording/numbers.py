@@ -1,10 +1,12 @@
 """Numbers with no more digits than their intervals support."""
 
 import math
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from gate.model import Interval
+from gate.text import apart, figure, quoted
 
 
 class Numbers(Struct, frozen=True):
@@ -60,7 +62,7 @@ def mean_with_interval(
 
 def exact_amount(is_rate: bool, value: float) -> str:
     """Write an amount that the user chose, such as a delta."""
-    size = f"{abs(value) * (100 if is_rate else 1):.4g}"
+    size = figure(abs(value) * (100 if is_rate else 1), 4)
     return size + ("" if not is_rate else " point" if size == "1" else " points")
 
 
@@ -80,6 +82,11 @@ def confidence(level: float) -> str:
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.2g}"
+
+
+def names_apart(names: Sequence[str]) -> list[str]:
+    """Return names as they stand in a table, no two of them cut to the same text."""
+    return [quoted(name, 40) for name in apart(names)]
 
 
 def about(count: int) -> str:

@@ -1,7 +1,8 @@
 """The reports on one system, with no verdict: `gate summary` and `gate noise`."""
 
 from gate.model.sizing import MetricNoise, Noise, Score, Summary
-from gate.report.document import Block, Document, Facts, Fold, Room, Table, left_out
+from gate.report.axes import Axis
+from gate.report.document import Block, Document, Facts, Fold, Plot, Room, Table, left_out
 from gate.report.wording import numbers as write
 from gate.report.wording.method import (
     cluster_text,
@@ -11,39 +12,44 @@ from gate.report.wording.method import (
     weights_text,
 )
 from gate.report.wording.numbers import percent
-from gate.text import counted, quoted
+from gate.text import counted, figure, quoted
 
 
 def summary_document(summary: Summary, room: Room) -> Document:
     def level(score: Score) -> str:
         return write.mean_with_interval(score.pass_fail, score.mean, score.ci)
 
-    blocks = note_blocks(summary.notes)
+    blocks, names = (
+        note_blocks(summary.notes),
+        write.names_apart([e.metric for e in summary.scores]),
+    )
     rows = [
         [
-            quoted(score.metric, 40),
+            name,
             f"{score.n:,}",
             level(score),
             "unknown"
             if score.standard_error is None
             else write.rough_amount(score.pass_fail, score.standard_error),
         ]
-        for score in summary.scores
+        for name, score in zip(names, summary.scores, strict=True)
     ]
     noun = "Score" if any(score.statistic for score in summary.scores) else "Mean"
     interval = f"{noun} ({write.confidence(summary.confidence)} interval)"
     blocks.append(Table(["Metric", "Cases", interval, "Standard error"], rows))
     facts = []
-    for score in summary.scores[: room.checks]:
-        name, shown = quoted(score.metric, 40), score.slices[: max(room.slices, 30)]
+    for name, score in zip(names, summary.scores[: room.checks], strict=False):
+        shown = score.slices[: max(room.slices, 30)]
+        labels = write.names_apart([part.name for part in shown])
+        blocks.append(_score_plot(name, score, labels))
         if shown:
             rows = [
                 [
-                    quoted(part.name, 40),
+                    label,
                     f"{part.n:,}",
                     write.mean_with_interval(score.pass_fail, part.mean, part.ci),
                 ]
-                for part in shown
+                for label, part in zip(labels, shown, strict=True)
             ]
             table = [
                 Table(["Slice", "Cases", interval], rows),
@@ -68,10 +74,30 @@ def summary_document(summary: Summary, room: Room) -> Document:
     return Document(None, title + ", weighted" * bool(first.weights), blocks)
 
 
+def _score_plot(name: str, score: Score, slices: list[str]) -> Plot:
+    parts = [("All cases", score.mean, score.ci)]
+    parts += [(label, e.mean, e.ci) for label, e in zip(slices, score.slices, strict=False)]
+    axis = Axis.of_levels((end for *_, limits in parts for end in limits), score.pass_fail)
+    bars = [
+        axis.bar(label, mean, limits, write.mean_with_interval(score.pass_fail, mean, limits))
+        for label, mean, limits in parts
+    ]
+    return Plot(f"{name}, with its likely range", bars, None, needs_graphics=True)
+
+
+def _noise_plot(name: str, noise: MetricNoise) -> Plot:
+    floor, tolerance = noise.noise_floor, noise.tightest_tolerance or 0
+    axis = Axis.of_changes((floor, tolerance), noise.pass_fail)
+    caption = f"±{write.rough_amount(noise.pass_fail, floor)}"
+    bar = axis.bar("A rerun", 0, (-floor, floor), caption, -tolerance)
+    return Plot(f"How far {name} moves by itself", [bar], ("lower", "higher"), needs_graphics=True)
+
+
 def noise_document(noise: Noise, room: Room) -> Document:
     blocks = note_blocks(noise.notes)
-    for metric in noise.metrics[: room.checks]:
-        blocks += _metric_noise(metric, noise.confidence, room)
+    names = write.names_apart([each.metric for each in noise.metrics])
+    for name, metric in zip(names, noise.metrics[: room.checks], strict=False):
+        blocks += [_noise_plot(name, metric), *_metric_noise(name, metric, noise.confidence, room)]
     first = noise.metrics[0]
     title = (
         f"With nothing changed, {quoted(first.metric, 40)} moves by up to "
@@ -80,8 +106,8 @@ def noise_document(noise: Noise, room: Room) -> Document:
     return Document(None, title, blocks)
 
 
-def _metric_noise(noise: MetricNoise, confidence: float, room: Room) -> list[Block]:
-    name, total = quoted(noise.metric, 40), noise.case_variance + noise.model_variance
+def _metric_noise(name: str, noise: MetricNoise, confidence: float, room: Room) -> list[Block]:
+    total = noise.case_variance + noise.model_variance
     facts = [
         f"{name}: over {counted(noise.n, 'case')} at {runs_text(noise.runs_per_case)} each, "
         f"{write.confidence(confidence)} of reruns differ by less than "
@@ -97,18 +123,20 @@ def _metric_noise(noise: MetricNoise, confidence: float, room: Room) -> list[Blo
     else:
         step = 10 ** -write.Numbers.fitting(False, (0, 2 * noise.tightest_tolerance)).decimals
         rounded_up = -(-noise.tightest_tolerance // step) * step
-        typed = f"{rounded_up * 100:.3g}pp" if noise.pass_fail else f"{rounded_up:.6g}"
+        typed = f"{figure(rounded_up * 100)}pp" if noise.pass_fail else figure(rounded_up, 6)
+        typed = typed.replace(",", "")
         facts.append(
             f"The tightest tolerance that reruns clear four times in five is `delta: -{typed}`."
         )
+    labels = write.names_apart([case.id for case in noise.flakiest])
     rows = [
         [
-            quoted(case.id, 40),
+            label,
             f"{case.runs:,}",
-            f"{case.mean:.3g}",
-            f"{case.standard_deviation:.2g}",
+            figure(case.mean),
+            figure(case.standard_deviation, 2),
         ]
-        for case in noise.flakiest[: max(room.cases, 10)]
+        for label, case in zip(labels, noise.flakiest[: max(room.cases, 10)], strict=False)
     ]
     table = Table(["Case", "Runs", "Mean", "Standard deviation"], rows)
     return [

@@ -7,7 +7,7 @@ from gate.report.document import Block, Document, Fold, Room, Sighting, Table, T
 from gate.report.wording import numbers as write
 from gate.report.wording.method import note_blocks
 from gate.report.wording.records import strip
-from gate.text import counted, quoted
+from gate.text import counted, figure, quoted
 
 _FEWEST_ROWS = 10
 _OTHER_CASES = 0.1  # with this share of cases renewed, a score is no longer like the last
@@ -84,7 +84,7 @@ def _cases(metric: MetricHistory, runs: Sequence[MainRun], prefix: str, most: in
 
 
 def _mean(metric: MetricHistory, mean: float) -> str:
-    return f"{mean:.0%}" if metric.pass_fail else f"{mean:.3g}"
+    return f"{mean:.0%}" if metric.pass_fail else figure(mean)
 
 
 def _run_table(metric: MetricHistory, timeline: Timeline, prefix: str, most: int) -> list[Block]:

@@ -1,11 +1,12 @@
 """The reports of `gate plan`."""
 
-from gate.model.sizing import CheckPlan, PilotPlan, Plan
-from gate.report.document import Block, Document, Facts, Room, Table, Text, left_out
+from gate.model.sizing import MOST_RUNS, CheckPlan, PilotPlan, Plan
+from gate.report.axes import Axis
+from gate.report.document import Block, Document, Facts, Plot, Room, Table, Text, left_out
 from gate.report.wording import numbers as write
 from gate.report.wording.method import note_blocks, runs_text
 from gate.report.wording.numbers import percent
-from gate.text import counted, quoted
+from gate.text import counted, figure
 
 
 def plan_document(plan: Plan) -> Document:
@@ -42,15 +43,17 @@ def plan_document(plan: Plan) -> Document:
             facts.append(f"One run's error bar is ±{write.rough_amount(True, plan.margin)}.")
     if plan.design_effect != 1:
         facts.append(
-            f"Clusters multiply the cases needed by {plan.design_effect:.3g}; that is included."
+            f"Clusters multiply the cases needed by {figure(plan.design_effect)}; that is included."
         )
     return Document(None, title, [Facts(facts)])
 
 
 def pilot_document(plan: PilotPlan, room: Room) -> Document:
     blocks = note_blocks(plan.notes)
-    for check in plan.checks[: room.checks]:
-        prefix = f"{quoted(check.name, 40)}: " if len(plan.checks) > 1 else ""
+    names = write.names_apart([check.name for check in plan.checks])
+    for name, check in zip(names, plan.checks[: room.checks], strict=False):
+        name += " (advisory, so it never blocks)" * check.advisory
+        prefix = f"{name}: " if len(plan.checks) > 1 or check.advisory else ""
         blocks += _check_plan(check, prefix, plan.power)
     at_most = "at most " * (len(plan.checks) > 1)
     title = f"This gate would block {at_most}{percent(plan.blocks_harmless)} of harmless changes"
@@ -85,8 +88,8 @@ def _check_plan(check: CheckPlan, prefix: str, power: float) -> list[Block]:
     table.append(
         ["Calls a side", *(f"{each.calls:,}" if each.calls else "none" for each in options)]
     )
-    inputs = [f"variance {check.variance:.2g}"]
-    inputs += [] if check.noise is None else [f"noise {check.noise:.2g}"]
+    inputs = [f"variance {figure(check.variance, 2)}"]
+    inputs += [] if check.noise is None else [f"noise {figure(check.noise, 2)}"]
     inputs += [] if check.discordant is None else [f"{percent(check.discordant)} of runs differ"]
     inputs += [] if check.design_effect is None else [f"design effect {check.design_effect:.1f}"]
     facts = [_cheaper_way(check), f"From these runs: {', '.join(inputs)}."]
@@ -100,12 +103,23 @@ def _check_plan(check: CheckPlan, prefix: str, power: float) -> list[Block]:
         facts.append("The pilot has no repeats, so the figures for more runs are the best case.")
     return [
         Text(f"{prefix}With {counted(check.cases, 'case')} and {runs_text(check.runs)} each:"),
-        Table(["True change", "Blocked"], odds),
+        Table(["True change", "Flagged" if check.advisory else "Blocked"], odds),
         *_recheck_odds(check),
         Text(f"The chance to {goal}:"),
         Table(["Cases", *(runs_text(each.runs) for each in options)], table),
+        _chances(f"The chance to {goal}, by size", check),
         Facts(facts),
     ]
+
+
+def _chances(title: str, check: CheckPlan) -> Plot:
+    axis = Axis.of_levels((0, 1), True)
+    bars = [
+        axis.bar(f"{cases:,} cases, {runs_text(each.runs)}", chance, (0, chance), percent(chance))
+        for each in check.options
+        for cases, chance in each.power_by_cases.items()
+    ]
+    return Plot(title, bars, None, needs_graphics=True)
 
 
 def _recheck_odds(check: CheckPlan) -> list[Block]:
@@ -140,7 +154,10 @@ def _cheaper_way(check: CheckPlan) -> str:
         f"{counted(best.cases, 'case')} at {runs_text(best.runs)} each take {best.calls:,} calls"
     )
     if check.runs_needed is None:
-        return f"Add cases: {more_cases}. More runs alone will not get there."
+        limit = (
+            f"Even {MOST_RUNS} runs of each of today's cases fall short, and no more were tried."
+        )
+        return f"Add cases: {more_cases}. {limit}"
     calls = check.runs_needed * check.cases
     more_runs = f"{runs_text(check.runs_needed)} of today's cases take {calls:,}"
     if calls > best.calls:

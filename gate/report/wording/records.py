@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from gate.model.result import Runs
+from gate.text import figure
 
 _STREAK = 3
 
@@ -24,7 +25,7 @@ def on_main(runs: Runs, pass_fail: bool, lower_is_better: bool) -> str:
 
 def on_recheck(runs: Runs, pass_fail: bool, lower_is_better: bool) -> str:
     if not pass_fail:
-        return f"now {', '.join(f'{score:.3g}' for score in runs.scores)}"
+        return f"now {', '.join(figure(score) for score in runs.scores)}"
     failed = _failures(runs, lower_is_better)
     return (
         f"now {f'failed {failed:,}' if failed else f'passed {runs.runs:,}'} of {runs.runs:,} runs"
@@ -44,4 +45,4 @@ def _failures(runs: Runs, lower_is_better: bool) -> int:
 
 
 def _span(runs: Runs) -> str:
-    return " to ".join(dict.fromkeys(f"{end(runs.scores):.3g}" for end in (min, max)))
+    return " to ".join(dict.fromkeys(figure(end(runs.scores)) for end in (min, max)))

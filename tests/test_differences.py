@@ -1,0 +1,48 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gate.differences import pieces, shortened
+from tests.report.examples import EDITS, REASONING
+
+texts = st.lists(st.sampled_from(["a", "bc", " ", "\n", ",", "订", "😀", "word " * 70])).map(
+    "".join
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "marks"),
+    [
+        ("flag", [("true", "false")]),
+        ("sign", [("<", ">")]),
+        ("negation", [("", "not ")]),
+        ("chinese", [("已经", "尚未"), ("三", "五")]),
+        ("indent", [("    ", "")]),
+        ("empty", [("Refund approved.", "")]),
+        ("arabic", [("اليوم", "أمس")]),
+        ("answer-last", [("42", "41")]),
+    ],
+)
+def test_only_what_differs_is_marked(name, marks):
+    found = pieces(*EDITS[name])
+    assert list(zip(found[1::3], found[2::3], strict=True)) == marks
+
+
+@given(texts, texts)
+def test_marking_loses_no_text(before, after):
+    found = pieces(before, after)
+    for text, other in ((before, 2), (after, 1)):
+        assert "".join(each for index, each in enumerate(found) if index % 3 != other) == text
+
+
+@given(texts, texts, st.integers(40, 300))
+def test_shortened_texts_fit(before, after, limit):
+    assert all(len(each) <= limit for each in shortened(before, after, limit))
+
+
+@pytest.mark.parametrize("place", [0, 1_000, len(REASONING)])
+def test_a_cut_keeps_what_differs(place):
+    before, after = (f"{REASONING[:place]} {e} {REASONING[place:]}" for e in ("YES", "NO"))
+    was, now = shortened(before, after, 70)
+    assert "YES" in was
+    assert "NO" in now
