@@ -19,7 +19,11 @@ def pieces(before: str, after: str) -> list[str]:
     """
     if before == after:
         return [before]
-    found = _matched(_words(before), _words(after))
+    from rapidfuzz.distance import Prefix
+
+    start = before.rfind(" ", 0, Prefix.similarity(before, after)) + 1
+    found = _matched(_words(before[start:]), _words(after[start:]))
+    found[0] = before[:start] + found[0]
     if len(found) > 3 * _MOST_REFINED + 1:
         return found
     refined = found[:1]
@@ -41,17 +45,15 @@ def _words(text: str) -> list[str]:
 def _matched(old: list[str], new: list[str]) -> list[str]:
     from rapidfuzz.distance import LCSseq, Postfix, Prefix
 
-    cells = len(old) * len(new)
-    is_long = min(len(old), len(new)) > _FEW_WORDS
-    if cells > _MOST_CELLS or (
-        is_long and LCSseq.similarity(old, new) < _LEAST_SHARED * min(len(old), len(new))
-    ):
+    blocks = []
+    if len(old) * len(new) <= _MOST_CELLS:
+        edits, fewer = LCSseq.editops(old, new), min(len(old), len(new))
+        if fewer <= _FEW_WORDS or len(old) + len(new) - len(edits) >= 2 * _LEAST_SHARED * fewer:
+            blocks = [(each.a, each.b, each.size) for each in edits.as_matching_blocks()]
+    if not blocks:
         start = Prefix.similarity(old, new)
         end = min(Postfix.similarity(old, new), len(old) - start, len(new) - start)
         blocks = [(0, 0, start), (len(old) - end, len(new) - end, end)]
-    else:
-        matches = LCSseq.editops(old, new).as_matching_blocks()
-        blocks = [(each.a, each.b, each.size) for each in matches]
     found, old_end, new_end = [""], 0, 0
     for old_start, new_start, size in blocks:
         was, now = "".join(old[old_end:old_start]), "".join(new[new_end:new_start])

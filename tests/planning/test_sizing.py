@@ -187,3 +187,9 @@ def test_a_plan_allows_for_whole_clusters_breaking():
 def test_a_wide_range_never_lowers_the_size_that_a_tolerance_needs():
     _, promised, measured = corrections.plan_against_gate("Likert", True, draws=600)
     assert measured == approx(promised, abs=0.05)
+
+
+def test_a_plan_says_where_its_search_for_runs_stopped():
+    before, after = pair(30, 3, 3)
+    report = " ".join(gate.render(gate.plan(before * 2, after * 2, delta="-1pp")).split())
+    assert "Even 20 runs of each of today's cases fall short, and no more were tried." in report
