@@ -22,6 +22,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def escaped(text: str) -> str:
+    """Spell out what cannot be printed, as Python would."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
@@ -52,7 +57,7 @@ def middle_cut(text: str, limit: int) -> str:
 def apart(names: Sequence[str], limit: int = 40) -> list[str]:
     """Shorten the names that would be cut to the same text, showing where they first differ."""
     lines, alike = [" ".join(name.split()) for name in names], defaultdict(set)
-    for line in lines:
+    for line in (each for each in lines if len(each) > limit):
         alike[line[: limit - 1]].add(line)
     found = {}
     for group in (sorted(each) for each in alike.values() if len(each) > 1):
@@ -70,8 +75,9 @@ def apart(names: Sequence[str], limit: int = 40) -> list[str]:
 
 
 def _shared_length(first: str, second: str) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
+    from rapidfuzz.distance import Prefix
+
+    return Prefix.similarity(first, second)
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -85,6 +85,7 @@ Outcome: TypeAlias = Literal["broke for good", "fixed for good", "flaky", "unset
 
 
 class CaseDetails(Struct, frozen=True, gc=False, omit_defaults=True):
+    number: int = 0  # from 1, and the same in each check: two cases can have one label
     baseline_runs: tuple[float | None, ...] = ()  # each run's score; null for a lost run
     candidate_runs: tuple[float | None, ...] = ()
     slices: tuple[str, ...] = ()
@@ -115,7 +116,9 @@ class UnpairedCase(Struct, frozen=True, gc=False):
     """A case that is listed for another reason than a move."""
 
     id: str
-    reason: Literal["added", "removed", "errored", "skipped", "changed", "must-pass"]
+    reason: Literal[
+        "added", "removed", "errored", "skipped", "changed", "must-pass", "lost-runs", "floor"
+    ]
     input: str | UnsetType | None = UNSET
     baseline_output: str | UnsetType | None = UNSET
     candidate_output: str | UnsetType | None = UNSET
@@ -223,6 +226,8 @@ class Check(Struct, frozen=True, kw_only=True):
     positive: str | UnsetType = UNSET  # the label that the statistic is about
     weights: Weighting | UnsetType = UNSET
     preference: Preference | UnsetType = UNSET
+    # Cases that did not move, but lost runs or fall short of a floor that was missed.
+    unmoved_cases: tuple[UnpairedCase, ...] | UnsetType = UNSET
 
     @property
     def caveats(self) -> list[Note]:

@@ -94,30 +94,36 @@ class CaseList(Struct, frozen=True):
 class Finding(Struct, frozen=True, gc=False):
     """What one check says of a case."""
 
-    check: str
+    label: str
+    checks: Sequence[str]  # those under which it is listed
     kinds: Sequence[str]
     text: str
     runs: Sequence[Sequence[str]]
     record: str = ""
+    answer: int = 0  # each check shows the runs that tell most on its own metric
+
+
+class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
+    outputs: Sequence[str] | None = None
+    before: str | None = None  # where only one side's output is known
+    after: str | None = None
+    reason: str | None = None
+    link: str | None = None
 
 
 class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
-    """One case on a page. `edit` and `outputs` are pairs of texts, as `differences.pieces`."""
+    """One case on a page. `edit` is two texts as `differences.pieces`, and so is `outputs`."""
 
     id: str
     findings: list[Finding]
+    answers: list[Answer]
     slices: Sequence[str]
     tags: Sequence[str]
     input: str | None = None
     expected: str | None = None
     edited: str | None = None
     edit: Sequence[str] | None = None
-    outputs: Sequence[str] | None = None
-    before: str | None = None  # where only one side's output is known
-    after: str | None = None
     error: str | None = None
-    reason: str | None = None
-    link: str | None = None
 
 
 class Explorer(Struct, frozen=True):

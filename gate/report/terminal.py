@@ -21,7 +21,7 @@ from gate.report.document import (
     Trend,
     left_out,
 )
-from gate.text import middle_cut, printable
+from gate.text import apart, middle_cut, printable
 
 ROOM = Room(checks=40, detailed_checks=1, slices=6, cases=5, alerts=40, excerpt=68)
 _WIDTH, _LEAST_NAME = 80, 16
@@ -95,15 +95,18 @@ class Terminal(Struct, frozen=True):
             yield from self._wrapped(remark, indent + "  ")
 
     def _cases(self, listing: CaseList, indent: str) -> Iterator[str]:
-        for case in listing.cases:
+        names = [case.label for case in listing.cases]
+        least = _WIDTH - len(indent) - 2 - max((len(e.change) for e in listing.cases), default=0)
+        for case, name in zip(listing.cases, apart(names, max(least, _LEAST_NAME)), strict=True):
             change = self._plain(case.change)
             room = max(_WIDTH - len(indent + change) - 2, _LEAST_NAME)
-            label = self._fit(self._plain(middle_cut(" ".join(case.label.split()), room)), room)
+            name = middle_cut(" ".join(name.split()), room) if name == case.label else name
+            label = self._fit(self._plain(name), room)
             colour = _COLOURS["fail" if case.kind == "broken" else "pass"]
             yield f"{indent}{self._styled(change, colour)}: {label}"
             yield from self._wrapped(case.record, indent + "  ")
-            for name, text in case.lines:
-                yield self._fit(self._plain(f"{indent}  {name:<6}{text or '(empty)'}"), _WIDTH)
+            for key, text in case.lines:
+                yield self._fit(self._plain(f"{indent}  {key:<6}{text or '(empty)'}"), _WIDTH)
         for block in left_out(listing.left_out, "cases"):
             yield from self._block(block, indent)
 

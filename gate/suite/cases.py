@@ -82,6 +82,8 @@ class Cases(Struct, frozen=True, kw_only=True):
         return [self._content_label(case, case_text) for case in chosen.tolist()]
 
     def _content_label(self, case: int, case_text: bool) -> str:
+        if self.paired_by is None and (name := as_text(self.cell("id", case))):
+            return name
         if case_text:
             return one_line(readable(self.cell(LABEL, case) or self.cell("input", case)))
         position = self.cell(POSITION, case)

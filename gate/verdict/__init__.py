@@ -17,6 +17,7 @@ from gate.stats.bootstrap import Resampling
 from gate.stats.judge import Judge
 from gate.suite import Suite
 from gate.suite.pairs import Pairs
+from gate.verdict.breakdown import unmoved_cases
 from gate.verdict.caveats import caveats
 from gate.verdict.check import build_check
 from gate.verdict.collapse import can_collapse, collapse_findings, whole_collapse
@@ -79,6 +80,9 @@ def judge_suite(
             else:
                 breaches.append(breach)
         check = build_check(pairs, measured, decision, verdict, notes, policy, most_listed)
+        missed_floor = any(isinstance(e, Breach) and e.rule == "floor" for e in findings)
+        if unmoved := unmoved_cases(pairs, missed_floor, most_listed, policy.case_text):
+            check = replace(check, unmoved_cases=unmoved)
         if verdict == "pass":
             check = replace(check, notes=(*notes, *caveats(pairs, check, policy)))
         checks.append(check)

@@ -14,7 +14,7 @@ from gate.stats.values import turned
 from gate.suite.pairs import Pairs
 from gate.suite.past import Past, runs_of
 from gate.verdict.advice import cases_to_show
-from gate.verdict.collapse import CASE_DROP, CASE_GAIN, FEWEST_RUNS
+from gate.verdict.collapse import CASE_DROP, CASE_GAIN, FEWEST_RUNS, moves_of
 from gate.verdict.listing import Lister
 
 _CONFIRMED = 0.001  # below this p, more cases would add nothing
@@ -109,6 +109,8 @@ def _ranks(pairs: Pairs, outcomes: dict[Outcome, Mask]) -> Floats:
     ranks, moved = np.abs(sample.gains), np.flatnonzero(sample.gains)
     ranks[moved] -= 2 * np.sqrt(pairs.variance_on_main)
     step = 3 * np.abs(ranks).max(initial=0) or 1
+    if not outcomes and pairs.scale.pass_fail and not pairs.unpaired:
+        ranks[moves_of(pairs, sample)[0]] += step  # they broke for good
     for outcome, cases in outcomes.items():
         ranks[cases] += {"flaky": -step, "unsettled": 0}.get(outcome, step)
     return ranks
@@ -132,9 +134,30 @@ def _other_runs(pairs: Pairs, chosen: Ints, outcomes: dict[Outcome, Mask]) -> li
 
 
 def unpaired_cases(pairs: Pairs, most: int, case_text: bool) -> tuple[UnpairedCase, ...]:
+    lost = {"errored": pairs.owed & ~pairs.usable}
+    return _listed(pairs, lost if pairs.unpaired else pairs.unpaired_by_reason, most, case_text)
+
+
+def unmoved_cases(
+    pairs: Pairs, missed_floor: bool, most: int, case_text: bool
+) -> tuple[UnpairedCase, ...]:
+    """Return the compared cases that did not move, and still need a look."""
+    candidate, floor = pairs.candidate, pairs.question.floor
+    if not (missed_floor or pairs.accounting.lost_runs):
+        return ()
+    unmoved = pairs.owed & pairs.usable & (candidate.mean == pairs.baseline.mean)
+    unmoved |= pairs.usable & pairs.unpaired
+    short = unmoved & missed_floor & (pairs.scale.sign * (candidate.mean - (floor or 0)) < 0)
+    lost = unmoved & ~short & (candidate.lost_runs > 0)
+    return _listed(pairs, {"floor": short, "lost-runs": lost}, most, case_text)
+
+
+def _listed(
+    pairs: Pairs, by_reason: dict[str, Mask], most: int, case_text: bool
+) -> tuple[UnpairedCase, ...]:
     chosen: list[int] = []
     reasons: list[str] = []
-    for reason, mask in () if pairs.unpaired else pairs.unpaired_by_reason.items():
+    for reason, mask in by_reason.items():
         chosen += np.flatnonzero(mask)[: most - len(chosen)].tolist()
         reasons += [reason] * (len(chosen) - len(reasons))
     lister = Lister(pairs.suite, pairs.question.metric, pairs.side, case_text)

@@ -14,7 +14,7 @@ from gate.model.run import LINK, REASON
 from gate.suite import Suite
 from gate.suite.cases import readable
 from gate.suite.metrics import Metric
-from gate.text import middle_cut, printable
+from gate.text import escaped, middle_cut, printable
 
 _ALL_TEXT = 80_000_000  # characters in one report, so that it can still be opened and uploaded
 _SHORTEST, _LONGEST, _LONGEST_REMARK = 2_000, 200_000, 4_000
@@ -43,30 +43,29 @@ class Lister(NamedTuple):
         if not self.side:  # there is no baseline
             runs[0] = [()] * len(chosen)
         groups = self._slices(chosen), [self._tags(cell) for cell in self._own("tags", chosen)]
+        known: list[Any] = [(chosen + 1).tolist(), *runs, *groups]
         if not self.case_text:
-            details = list(map(CaseDetails, *runs, *groups))
+            details = list(map(CaseDetails, *known))
             return Described(nothing, nothing, nothing, details)
         rows = (
             self._telling_rows(0, chosen, got_worse),
             self._telling_rows(self.side, chosen, ~got_worse),
         )
-        before, after = (
-            self._texts(side, "output", e) for side, e in zip((0, self.side), rows, strict=True)
-        )
-        before = before if self.side else nothing
+        before = self._texts(0, "output", rows[0]) if self.side else nothing
+        after = self._texts(self.side, "output", rows[1])
         inputs, expected = (list(map(_whole, self._own(e, chosen))) for e in ("input", "expected"))
         limit = self._limit(inputs, expected, before, after)
-        outputs = [shortened(*each, limit) for each in zip(before, after, strict=True)]
+        outputs = [_shown(*each, limit) for each in zip(before, after, strict=True)]
         inputs, expected = (
-            [e and middle_cut(e, limit) for e in column] for column in (inputs, expected)
+            [e and middle_cut(printable(e), limit) for e in column] for column in (inputs, expected)
         )
         remarks = (
-            [each and middle_cut(each, _LONGEST_REMARK) for each in column]
+            [each and middle_cut(printable(each), _LONGEST_REMARK) for each in column]
             for column in (self._errors(chosen), self._texts(self.side, REASON, rows[1]))
         )
-        links = [each if _is_link(each) else None for each in self._texts(self.side, LINK, rows[1])]
+        links = list(map(_link, self._texts(self.side, LINK, rows[1])))
         edits = self._edits(chosen, limit)
-        details = list(map(CaseDetails, *runs, *groups, expected, *remarks, links, edits))
+        details = list(map(CaseDetails, *known, expected, *remarks, links, edits))
         return Described(inputs, [e[0] for e in outputs], [e[1] for e in outputs], details)
 
     def listed(self, chosen: Ints, reasons: Sequence[Any]) -> tuple[UnpairedCase, ...]:
@@ -134,15 +133,15 @@ class Lister(NamedTuple):
         return [tuple(found.get(each, ())) for each in range(len(chosen))]
 
     def _errors(self, chosen: Ints) -> list[str | None]:
-        found: list[str | None] = [None] * len(chosen)
-        for side, prefix in ((0, "In the baseline: "), (self.side, "")):
+        found: dict[int, dict[str, None]] = defaultdict(dict)  # each case's distinct errors
+        for side, prefix in {0: "In the baseline: ", self.side: ""}.items():
             if column := self.suite.cases.runs[side].fields.get("error"):
                 rows, places = self._rows(side, chosen)
                 cells = [column[row] for row in rows.tolist()]
-                for index in np.flatnonzero(as_flags(cells, len(cells)))[::-1].tolist():
+                for index in np.flatnonzero(as_flags(cells, len(cells))).tolist():
                     said = "an error" if cells[index] is True else _whole(cells[index])
-                    found[places[index]] = f"{prefix}{said}"
-        return found
+                    found[int(places[index])][f"{prefix}{said}"] = None
+        return ["\n".join(found.get(place, ())) or None for place in range(len(chosen))]
 
     def _edits(self, chosen: Ints, limit: int) -> list[tuple[str, str, str] | None]:
         cases, found = self.suite.cases, list[Any]([None] * len(chosen))
@@ -153,17 +152,24 @@ class Lister(NamedTuple):
                     for side in (0, self.side)
                 )
                 if fingerprint(was) != fingerprint(now):  # or else only its grading changed
-                    found[place] = field, *shortened(was, now, limit)
+                    found[place] = field, *_shown(was, now, limit)
         return found
 
 
 def _whole(cell: Any) -> str | None:
-    """Keep the indentation of a first line, and an empty answer apart from none."""
+    """Keep every space and line break, and an empty answer apart from none."""
     cell = cell() if callable(cell) else cell
-    if cell is None:
-        return None
-    return printable(cell.strip("\r\n") if isinstance(cell, str) else readable(cell))
+    return cell if cell is None or isinstance(cell, str) else readable(cell)
 
 
-def _is_link(text: str | None) -> bool:
-    return bool(text and text.startswith(("https://", "http://")) and len(text) < _SHORTEST)
+def _shown(before: str | None, after: str | None, limit: int) -> tuple[str | None, str | None]:
+    """Two texts that differ only in what cannot be printed must not look the same."""
+    was, now = before and printable(before), after and printable(after)
+    if was == now and before and after and before != after:
+        was, now = escaped(before), escaped(after)
+    return shortened(was, now, limit)
+
+
+def _link(text: str | None) -> str | None:
+    is_link = text and text.startswith(("https://", "http://")) and len(text) < _SHORTEST
+    return printable(text) if text and is_link else None

@@ -58,7 +58,7 @@ def inspect_log(*scores):
             38,
         ),
         ("pydantic_evals/named_cases/candidate.json", "Correct: prefix comparison", 31),
-        ("mlflow/result_df_csv/candidate.csv", "concise: length check", 19),
+        ("mlflow/result_df_csv/candidate.csv", "concise: length check", 18),
     ],
 )
 def test_reasons_in_real_files(path, text, count):

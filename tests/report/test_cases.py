@@ -9,14 +9,14 @@ import gate
 from gate.report.axes import Axis
 from gate.text import apart, figure
 from gate.verdict import listing
-from tests.helpers import pair, rows
+from tests.helpers import HARNESSES, pair, rows
 from tests.report.examples import EDITS, REASONING, every_kind
 
 
 def test_a_move_is_called_what_it_was():
     comment = gate.render(every_kind(), "markdown")
     assert "`flag` broken every time" in comment
-    assert "`fell` broken, passed 4 of 5 → 0 of 5" in comment
+    assert "`fell` broke for good, passed 4 of 5 → 0 of 5" in comment
     assert "`timeouts` broken, passed 5 of 5 → 0 of 1 (4 lost)" in comment
     assert "`wobbles` flaky, passed 4 of 5 → 3 of 5" in comment
 
@@ -52,6 +52,57 @@ def test_a_must_pass_case_shows_the_runs_that_it_failed():
     checks = [{"metric": "score"}, {"metric": "toxic", "lower-is-better": True}]
     (case,) = gate.compare(*sides, checks=checks, must_pass=["c0"]).breaches[0].listed
     assert (case.details.baseline_runs, case.details.candidate_runs) == ((1,), (0,))
+
+
+def test_a_must_pass_case_that_was_edited_is_not_said_to_have_failed():
+    sides = pair(20, expected=str)
+    sides[1][0]["expected"] = "other"
+    assert "must pass, and was edited: c0" in gate.render(gate.compare(*sides, must_pass=["c0"]))
+
+
+def test_a_missed_floor_leads_to_the_cases_that_fall_short():
+    run = rows([0, 0] + [1] * 18)
+    assert "short of the floor: c1" in gate.render(result := gate.compare(run, run, floor=0.95))
+    assert [case.id for case in result.checks[0].unmoved_cases] == ["c0", "c1"]
+    assert not gate.compare(run, run, floor=0.9).checks[0].unmoved_cases
+
+
+def test_every_error_of_a_case_that_did_not_move_is_listed():
+    run = rows([1] * 20)
+    errors = [{"id": "c0", "error": each} for each in ("timeout", "refused", "timeout")]
+    (case,) = gate.compare(run, run + errors).checks[0].unmoved_cases
+    assert (case.reason, case.details.error) == ("lost-runs", "timeout\nrefused")
+
+
+def test_unpaired_runs_list_their_lost_cases():
+    before, after = pair(20)
+    after[3] = {"id": "c3", "error": "timeout"}
+    report = gate.render(gate.compare(before, after, unpaired=True))
+    assert re.search(r"1 case could not be compared\n.*: c3\n +error timeout", report)
+
+
+@pytest.mark.parametrize(
+    ("folder", "error"),
+    [
+        ("deepeval/pytest_cli_latest", "grader timed out"),
+        ("pydantic_evals/named_cases", "judge reply was not JSON"),
+    ],
+)
+def test_a_judge_s_own_error_is_shown(folder, error):
+    sides = (HARNESSES / folder / f"{side}.json" for side in ("baseline", "candidate"))
+    assert error in gate.render(gate.compare(*sides), "markdown")
+
+
+def test_cases_that_broke_for_good_come_first():
+    cases = every_kind().checks[2].changed_cases
+    assert [case.id for case in cases[8:11]] == ["fell", "timeouts", "wobbles"]
+
+
+def test_long_ids_are_cut_apart_in_the_terminal():
+    sides = pair(9, broken=5)
+    for row in sides[0] + sides[1]:
+        row["id"] = f"{'suite/' * 12}{row['id']}{'/variant' * 12}"
+    assert len(set(re.findall("broken: .*", gate.render(gate.compare(*sides))))) == 5
 
 
 def test_every_breach_is_explained_or_counted():

@@ -96,7 +96,7 @@ def test_each_kind_of_case_can_be_asked_for(browser):
         "broke for good": sorted([*EDITS, "fell"]),
         "flaky": ["wobbles"],
         "fixed": ["mended"],
-        "errored": sorted(f"lost-{index}" for index in range(30)),
+        "errored": [*sorted(f"lost-{index}" for index in range(30)), "timeouts"],
         "removed": ["gone"],
         "added": ["new"],
         "changed": ["edited"],
@@ -106,8 +106,7 @@ def test_each_kind_of_case_can_be_asked_for(browser):
             page.select_option("[name=kind]", kind)
             assert sorted(listed(page)) == cases, kind
         page.select_option("[name=kind]", "errored")
-        assert page.locator(".case", has_text="timed out after 30 s").count() == 30
-        page.select_option("[name=check]", "")
+        assert page.locator(".case", has_text="timed out after 30 s").count() == 31
         page.select_option("[name=kind]", "must-pass")
         assert listed(page) == ["vital"]
         assert "Wrong again." in page.inner_text(".case")
@@ -122,6 +121,39 @@ def test_a_case_shows_all_that_is_known_of_it(browser):
         assert page.locator(".runs span").all_inner_texts() == ["pass"] * 5 + ["fail"] * 5
         assert page.locator("header > a").all_inner_texts() == ["refunds", "#tier-1", "trace"]
         assert page.get_attribute("a[target]", "href") == "https://traces.invalid/1"
+
+
+def test_cases_whose_inputs_start_alike_are_told_apart(browser):
+    sides = pair(12, broken=12, input=lambda case: f"{'You are helpful. ' * 9}Question {case}")
+    for row in sides[0] + sides[1]:
+        del row["id"]
+    result = gate.compare(*sides)
+    with opened(browser, result) as page:
+        assert len(set(listed(page))) == 12
+    assert len({e for e in gate.render(result).splitlines() if "broken: " in e}) == 5
+
+
+def test_each_check_shows_the_run_that_failed_it(browser):
+    fine = rows([1] * 9, safe=lambda _: 1, output=lambda _: "right")
+    first, second = ([dict(row) for row in fine] for _ in range(2))
+    first[0] |= {"score": 0, "output": "wrong"}
+    second[0] |= {"safe": 0, "output": "rude"}
+    result = gate.compare(fine * 2, first + second, metric=["score", "safe"])
+    for address, outputs in (("", {"wrong", "rude"}), ("#check=safe", {"rude"})):
+        with opened(browser, result, address) as page:
+            assert set(page.locator("ins").all_text_contents()) == outputs
+
+
+def test_a_change_that_takes_no_room_can_be_seen(browser):
+    sides = pair(9, broken=3, output=lambda _: "4\n2")
+    for row, output in zip(sides[1], ("4\n2\n", "4\n2\u200b", "4\r\n2"), strict=False):
+        row["output"] = output
+    result = gate.compare(*sides)
+    assert "differ only in spaces or line breaks" in gate.render(result)
+    with opened(browser, result) as page:
+        marks = page.locator("ins").all()
+        signs = [each.get_attribute("data-sign") or each.text_content() for each in marks]
+        assert signs == ["↵", "U+200B", "\\r"]
 
 
 def test_a_case_shows_its_history_and_its_rechecks(browser):

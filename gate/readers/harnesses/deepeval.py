@@ -238,7 +238,9 @@ def _row(case: _Case, metrics: list[_Metric], of_spans: _Rules) -> Row:
         expected=case.expected_output,
         grading=_grading(case, metrics, classified, of_spans),
         output=answered[-1] if answered else case.actual_output,
-        reason=explained([(each.name, each.success is False, each.reason) for each in judged]),
+        reason=explained(
+            [(e.name, e.success is False or bool(e.error), e.error or e.reason) for e in judged]
+        ),
         tags=case.tags,
         metadata=metadata,
         cost=case.token_cost,

@@ -156,7 +156,11 @@ def _scores(metrics: list[str], cells: dict[str, Any], own: list[_Assessment]) -
 def _remarks(scorers: list[str], cells: dict[str, Any], own: list[_Assessment]) -> list[Remark]:
     """The assessments hold every result of a name, and a column only the last."""
     logged = [
-        (a.assessment_name, says_no(a.feedback.value), a.rationale) for a in own if a.feedback
+        (a.assessment_name, True, a.feedback.error.get("error_message"))
+        if isinstance(a.feedback.error, dict)
+        else (a.assessment_name, says_no(a.feedback.value), a.rationale)
+        for a in own
+        if a.feedback
     ]
     if any(rationale for *_, rationale in logged):
         return logged

@@ -128,6 +128,8 @@ def _unordered(value: Any) -> Any:
 
 
 def _reason(case: _Case) -> Any:
+    if crashes := [each for each in case.evaluator_failures if isinstance(each, dict)]:
+        return explained([(each.get("name"), True, each.get("error_message")) for each in crashes])
     findings = (*case.assertions.items(), *case.scores.items(), *case.labels.items())
     return explained([(name, says_no(each.value), each.reason) for name, each in findings])
 

@@ -1,5 +1,6 @@
 // The case explorer. Its state is the page's address, and users' text is only ever set as text.
 const PAGE = 50;
+const PAGE_TEXT = 60000; // laying out long diffs is most of a filter's time
 const CONTEXT = 160; // characters shown on each side of a fold
 const RUNS = ["Baseline", "Candidate", "Rechecks", "Main, oldest first"];
 
@@ -24,11 +25,20 @@ const sideOf = (pieces, side) => pieces.filter((_, index) => index % 3 !== 3 - s
 
 function textsOf(entry) {
   entry.texts ??= [
-    ...[entry.edit, entry.outputs].flatMap((each) => (each ? [1, 2].map((side) => sideOf(each, side).join("")) : [])),
+    ...[entry.edit, ...entry.answers.map((each) => each.outputs)].flatMap((each) => (each ? [1, 2].map((side) => sideOf(each, side).join("")) : [])),
     [entry.id, ...entry.slices, ...entry.tags].join("\n"),
-    entry.input, entry.expected, entry.before, entry.after, entry.error, entry.reason,
+    entry.input, entry.expected, entry.error,
+    ...entry.answers.flatMap((each) => [each.before, each.after, each.reason]),
   ].filter((text) => text);
   return entry.texts;
+}
+
+// A change that takes no room, such as a line break, is given a sign.
+function marked(mark, piece, nodes) {
+  const element = make(mark, "", ...nodes);
+  const sign = (unseen) => (unseen === "\n" ? "↵" : `U+${unseen.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`);
+  if (/^[\s\p{Cf}]+$/u.test(piece)) element.dataset.sign = (piece.slice(0, 8).match(/[^ \t]/gu) ?? []).map(sign).join(" ");
+  return element;
 }
 
 // Draws pieces as one text: with hits marked even across pieces, and long shared parts folded.
@@ -49,7 +59,7 @@ function drawn(pieces, mark, unfold) {
   let at = 0;
   pieces.forEach((piece, index) => {
     let [from, to] = [at, (at += piece.length)];
-    if (index % 2) return void (piece && element.append(make(mark, "", ...between(from, to))));
+    if (index % 2) return void (piece && element.append(marked(mark, piece, between(from, to))));
     // Both ends stay, since the answer often comes last, and so does each hit.
     const kept = [[from, from], ...spans.filter(([start, end]) => start < to && end > from), [to, to]];
     for (const [[, end], [next]] of unfold ? kept.slice(1).map((each, place) => [kept[place], each]) : []) {
@@ -82,19 +92,30 @@ function card(entry, wanted, folded = true) {
   const plain = (name, text) => (text == null ? null : labelled(name, [text]));
   const pair = (pieces, was, now) =>
     pieces && make("div", "pair", labelled(was, sideOf(pieces, 1), "del"), labelled(now, sideOf(pieces, 2), "ins"));
-  const findings = entry.findings.filter((each) => !wanted.check || !each.check || each.check === wanted.check);
-  const trace = entry.link && Object.assign(make("a", "", "trace"), { href: entry.link, rel: "noreferrer", target: "_blank" });
-  const same = entry.outputs?.length === 1;
+  const findings = entry.findings.filter((each) => !wanted.check || each.checks.includes(wanted.check));
+  const places = [...new Set(findings.map((each) => each.answer))];
+  const trace = (href) => href && Object.assign(make("a", "", "trace"), { href, rel: "noreferrer", target: "_blank" });
+  const answer = (place) => {
+    const { outputs, before, after, reason } = entry.answers[place];
+    const labels = findings.filter((each) => each.answer === place).map((each) => each.label || "must-pass");
+    return [
+      places.length > 1 && make("h4", "", "The runs that tell most on ", make("code", "", labels.join(", "))),
+      outputs?.length === 1 ? plain("Both outputs, which are the same", outputs[0]) : pair(outputs, "Baseline output", "Candidate output"),
+      plain("Baseline output", before),
+      plain("Candidate output", after),
+      plain("The judge's reason", reason),
+    ];
+  };
   const element = make(
     "article", `case ${findings[0].kinds[0]}`,
     make("header", "",
       make("h3", "", link(drawn([entry.id]), { case: entry.id })),
       ...entry.slices.map((slice) => link(slice, { slice })),
       ...entry.tags.map((tag) => link(`#${tag}`, { tag })),
-      trace),
+      ...places.map((place) => trace(entry.answers[place].link))),
     ...findings.map((each) =>
       make("div", `finding ${each.kinds[0]}`,
-        each.check && make("code", "", each.check),
+        each.label && make("code", "", each.label),
         make("b", "", each.text),
         each.record && make("span", "record", each.record),
         ...each.runs.map((runs, side) => runs.length &&
@@ -103,10 +124,7 @@ function card(entry, wanted, folded = true) {
     plain("Input", entry.input),
     pair(entry.edit, `The ${entry.edited} was`, "It is now"),
     plain("Expected", entry.expected),
-    same ? plain("Both outputs, which are the same", entry.outputs[0]) : pair(entry.outputs, "Baseline output", "Candidate output"),
-    plain("Baseline output", entry.before),
-    plain("Candidate output", entry.after),
-    plain("The judge's reason", entry.reason),
+    ...places.flatMap(answer),
   );
   element.tabIndex = 0;
   return element;
@@ -116,10 +134,14 @@ const wantedNow = () => Object.fromEntries(new URLSearchParams(location.hash.sli
 
 function showMore() {
   const first = list.children.length;
-  list.append(...found.slice(first, first + PAGE).map((entry) => card(entry, wantedNow())));
+  let room = PAGE_TEXT;
+  for (const entry of found.slice(first, first + PAGE)) {
+    room -= list.appendChild(card(entry, wantedNow())).textContent.length;
+    if (room < 0) break;
+  }
   const left = found.length - list.children.length;
   more.hidden = !left;
-  more.textContent = `Show ${Math.min(left, PAGE)} more of ${left.toLocaleString("en")}`;
+  more.textContent = `Show more (${left.toLocaleString("en")} left)`;
   return list.children[first];
 }
 
@@ -134,7 +156,7 @@ function filter() {
   const words = (wanted.q ?? "").split(/\s+/).filter((word) => word).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   const patterns = words.map((word) => new RegExp(word, "i"));
   hits = words.length ? new RegExp(words.sort((a, b) => b.length - a.length).join("|"), "gi") : null;
-  const fits = (each) => (!wanted.check || each.check === wanted.check) && (!wanted.kind || each.kinds.includes(wanted.kind));
+  const fits = (each) => (!wanted.check || each.checks.includes(wanted.check)) && (!wanted.kind || each.kinds.includes(wanted.kind));
   found = cases.filter((entry) =>
     (!wanted.case || entry.id === wanted.case) &&
     (!wanted.slice || entry.slices.includes(wanted.slice)) &&

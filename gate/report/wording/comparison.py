@@ -17,7 +17,14 @@ from gate.report.document import (
     left_out,
 )
 from gate.report.wording import numbers as write
-from gate.report.wording.details import changed_fold, lost_fold, run_plot, slice_fold, unscored_fold
+from gate.report.wording.details import (
+    changed_fold,
+    floor_fold,
+    lost_fold,
+    run_plot,
+    slice_fold,
+    unscored_fold,
+)
 from gate.report.wording.exploring import check_key, explorer
 from gate.report.wording.headline import (
     blockers_first,
@@ -74,7 +81,7 @@ def _cases(result: Result, checks: Sequence[Check], room: Room, featured: bool) 
     blocks, named = [], len(result.checks) > 1
     for breach in (each for each in result.breaches if each.listed):
         cases = breach.listed or ()
-        title = f"{counted(len(cases), 'must-pass case')} did not pass"
+        title = f"{counted(len(cases), 'must-pass case')} failed, changed or went missing"
         blocks += unscored_fold(title, cases, len(cases), room, featured)
     for check in checks:
         for_lost = any(note.code in ("lost-cases", "many-lost") for note in check.notes)
@@ -82,6 +89,7 @@ def _cases(result: Result, checks: Sequence[Check], room: Room, featured: bool) 
         changed = changed_fold(check, named, room, is_first and not for_lost)
         lost = lost_fold(check, named, room, is_first and for_lost)
         blocks += [*lost, *changed] if for_lost else [*changed, *lost]
+        blocks += floor_fold(check, named, room, is_first and not (check.broken or for_lost))
     return blocks
 
 

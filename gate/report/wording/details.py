@@ -9,7 +9,7 @@ from gate.report.document import Block, Case, CaseList, Fold, Plot, Room, Table,
 from gate.report.wording import numbers as write
 from gate.report.wording.exploring import check_key
 from gate.report.wording.headline import check_title
-from gate.report.wording.moves import Moves, why_unpaired
+from gate.report.wording.moves import Moves, names_of, why_unpaired
 from gate.report.wording.numbers import Numbers
 from gate.text import counted, middle_cut
 
@@ -70,9 +70,10 @@ def changed_fold(check: Check, named: bool, room: Room, featured: bool) -> list[
         title += f": {', '.join(found)}" * bool(found)
     elif check.flaky:
         title += f" ({check.flaky:,} of them flaky)"
+    shown = check.changed_cases[: room.cases]
     cases = [
-        _case(case, case.change, moves.change(case), room, moves.record(case))
-        for case in check.changed_cases[: room.cases]
+        _case(case, name, case.change, moves.change(case), room, moves.record(case))
+        for case, name in zip(shown, names_of(shown), strict=True)
     ]
     listing = CaseList(cases, total - len(cases), min(_FEATURED, check.broken) * featured)
     return [Fold(_prefix(check, named) + title, [listing])]
@@ -81,7 +82,8 @@ def changed_fold(check: Check, named: bool, room: Room, featured: bool) -> list[
 def unscored_fold(
     title: str, cases: Sequence[UnpairedCase], total: int, room: Room, featured: bool
 ) -> list[Block]:
-    shown = [_case(case, "broken", why_unpaired(case), room) for case in cases[: room.cases]]
+    named = zip(cases, names_of(cases[: room.cases]), strict=False)
+    shown = [_case(case, name, "broken", why_unpaired(case), room) for case, name in named]
     listing = CaseList(shown, total - len(shown), _FEATURED * featured)
     return [Fold(title, [listing])] if shown else []
 
@@ -89,12 +91,24 @@ def unscored_fold(
 def lost_fold(check: Check, named: bool, room: Room, featured: bool) -> list[Block]:
     cases = [case for case in check.unpaired_cases if case.reason != "added"]
     total = sum(getattr(check.cases, e) for e in ("errored", "removed", "changed", "skipped"))
+    total = total if check.paired else check.cases.lost
     title = f"{_prefix(check, named)}{counted(total, 'case')} could not be compared"
     return unscored_fold(title, cases, total, room, featured)
 
 
+def floor_fold(check: Check, named: bool, room: Room, featured: bool) -> list[Block]:
+    cases = [case for case in check.unmoved_cases or () if case.reason == "floor"]
+    title = f"{_prefix(check, named)}cases that fall short of the floor, and did not move"
+    return unscored_fold(title[0].upper() + title[1:], cases, len(cases), room, featured)
+
+
 def _case(
-    case: ChangedCase | UnpairedCase, kind: str, change: str, room: Room, record: str = ""
+    case: ChangedCase | UnpairedCase,
+    name: str,
+    kind: str,
+    change: str,
+    room: Room,
+    record: str = "",
 ) -> Case:
     def line(text: object) -> str | None:
         return " ".join(text.split()) if isinstance(text, str) else None
@@ -102,7 +116,7 @@ def _case(
     details = case.details
     before, after = shortened(line(case.baseline_output), line(case.candidate_output), room.excerpt)
     if before == after and before is not None and case.baseline_output != case.candidate_output:
-        after = "the same, but for spaces or line breaks"
+        record += "; " * bool(record) + "its outputs differ only in spaces or line breaks"
     texts = {
         "input": None if line(case.input) == case.id else line(case.input) or None,
         "was": before,
@@ -110,5 +124,5 @@ def _case(
         "error": line(details and details.error),
         "why": line(details and details.judge_reason),
     }
-    lines = [(name, middle_cut(e, room.excerpt)) for name, e in texts.items() if e is not None]
-    return Case(case.id, kind, change, lines, record)
+    lines = [(key, middle_cut(e, room.excerpt)) for key, e in texts.items() if e is not None]
+    return Case(name, kind, change, lines, record)

@@ -1,16 +1,20 @@
 """Every listed case once, with what each check says of it, for a page to filter."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import starmap
+
+from msgspec.structs import replace
 
 from gate.differences import pieces
 from gate.model.result import CaseDetails, ChangedCase, Check, Result, UnpairedCase
-from gate.report.document import Entry, Explorer, Finding
+from gate.report.document import Answer, Entry, Explorer, Finding
 from gate.report.wording.headline import check_title
-from gate.report.wording.moves import KINDS, Moves, passes_or_fails, why_unpaired
+from gate.report.wording.moves import KINDS, Moves, kind_of, names_of, passes_or_fails, why_unpaired
 from gate.text import figure, printable
 
 _MOST_RUNS = 100
-_FIRST = ("must-pass", "broke for good")
+_Listed = ChangedCase | UnpairedCase
 
 
 def check_key(check: Check) -> str:
@@ -20,22 +24,23 @@ def check_key(check: Check) -> str:
 
 def explorer(result: Result, checks: Sequence[Check]) -> list[Explorer]:
     """Take the checks in the order in which their cases are to be listed."""
-    entries: dict[tuple[str | None, str], Entry] = {}
+    about: dict[tuple[str | None, int | str], list[tuple[_Listed, Finding]]] = {}
     for variant, case, finding in _findings(result, checks):
-        if (variant, case.id) not in entries:
-            entries[variant, case.id] = _entry(case)
-        entries[variant, case.id].findings.append(finding)
-    if not entries:
+        number = case.details.number if case.details else case.id
+        about.setdefault((variant, number), []).append((case, finding))
+    if not about:
         return []
+    names = names_of([found[0][0] for found in about.values()])
+    entries = list(map(_entry, names, about.values()))
     listed = sum(len(e.changed_cases) + len(e.unpaired_cases) for e in checks)
-    kinds = {kind for entry in entries.values() for each in entry.findings for kind in each.kinds}
+    kinds = {kind for entry in entries for each in entry.findings for kind in each.kinds}
     return [
         Explorer(
-            list(entries.values()),
+            entries,
             checks=list(dict.fromkeys(map(check_key, checks))) * (len(checks) > 1),
             kinds=[kind for kind in KINDS if kind in kinds],
-            slices=sorted({name for entry in entries.values() for name in entry.slices}),
-            tags=sorted({name for entry in entries.values() for name in entry.tags}),
+            slices=sorted({name for entry in entries for name in entry.slices}),
+            tags=sorted({name for entry in entries for name in entry.tags}),
             left_out=sum(map(_due, checks)) - listed,
         )
     ]
@@ -44,28 +49,35 @@ def explorer(result: Result, checks: Sequence[Check]) -> list[Explorer]:
 def _due(check: Check) -> int:
     counts = check.cases
     unpaired = counts.errored + counts.removed + counts.changed + counts.skipped + counts.added
-    return check.broken + check.fixed + unpaired * check.paired
+    return check.broken + check.fixed + (unpaired if check.paired else counts.lost)
 
 
 def _findings(
     result: Result, checks: Sequence[Check]
-) -> Iterator[tuple[str | None, ChangedCase | UnpairedCase, Finding]]:
+) -> Iterator[tuple[str | None, _Listed, Finding]]:
     """Yield what blocks first: must-pass cases, then each check's losses, then all the rest."""
     for breach in result.breaches:
+        variant = breach.variant or None
+        keys = [check_key(check) for check in checks if check.variant == variant]
         for case in breach.listed or ():
-            finding = Finding("", ["must-pass"], why_unpaired(case), _runs(case, True, False))
-            yield breach.variant or None, case, finding
+            runs = _runs(case, True, False)
+            yield (
+                variant,
+                case,
+                Finding(variant or "", keys, ["must-pass"], why_unpaired(case), runs),
+            )
     rest = []
     for check in checks:
-        moves, key = Moves(check), check_key(check) * (len(checks) > 1)
+        moves, key = Moves(check), check_key(check)
+        says = partial(Finding, key * (len(checks) > 1), [key])
         kind = passes_or_fails(check), check.lower_is_better
-        found: list[tuple[ChangedCase | UnpairedCase, Finding]] = [
-            (e, Finding(key, moves.kinds(e), moves.change(e), _runs(e, *kind), moves.record(e)))
+        found: list[tuple[_Listed, Finding]] = [
+            (e, says(moves.kinds(e), moves.change(e), _runs(e, *kind), moves.record(e)))
             for e in check.changed_cases
         ]
         lost = [
-            (e, Finding(key, [e.reason], why_unpaired(e), _runs(e, *kind)))
-            for e in check.unpaired_cases
+            (e, says([kind_of(e)], why_unpaired(e), _runs(e, *kind)))
+            for e in (*check.unpaired_cases, *(check.unmoved_cases or ()))
         ]
         is_for_lost = any(note.code == "lost-cases" for note in check.notes)
         for each, finding in [*lost, *found] if is_for_lost else [*found, *lost]:
@@ -76,7 +88,7 @@ def _findings(
     yield from rest
 
 
-def _runs(case: ChangedCase | UnpairedCase, pass_fail: bool, lower: bool) -> list[list[str]]:
+def _runs(case: _Listed, pass_fail: bool, lower: bool) -> list[list[str]]:
     """Return each run's result: the baseline's, the candidate's, its rechecks, and main's."""
     words = {float(not lower): "pass", float(lower): "fail"} if pass_fail else {}
     details = case.details or CaseDetails()
@@ -90,26 +102,35 @@ def _runs(case: ChangedCase | UnpairedCase, pass_fail: bool, lower: bool) -> lis
     ]
 
 
-def _entry(case: ChangedCase | UnpairedCase) -> Entry:
+def _entry(name: str, found: list[tuple[_Listed, Finding]]) -> Entry:
+    case, places, findings = found[0][0], dict[tuple[str | None, ...], int](), []
+    for each, finding in found:
+        place = places.setdefault(_said(each), len(places))
+        findings.append(replace(finding, answer=place) if place else finding)
     details = case.details or CaseDetails()
-    before, after = (
-        e if isinstance(e, str) else None for e in (case.baseline_output, case.candidate_output)
-    )
     field, *edited = details.edited or ("",)
-    is_pair = before is not None and after is not None
     return Entry(
-        id=printable(case.id),
-        findings=[],
+        id=printable(name),
+        findings=findings,
+        answers=list(starmap(_answer, places)),
         slices=list(map(printable, details.slices)),
         tags=list(map(printable, details.tags)),
-        input=case.input or None if field != "input" and case.input != case.id else None,
+        input=case.input or None if field != "input" and case.input != name else None,
         expected=details.expected if field != "expected" else None,
         edited=field or None,
         edit=pieces(*edited) if edited else None,
-        outputs=pieces(before, after) if before is not None and after is not None else None,
-        before=None if is_pair else before,
-        after=None if is_pair else after,
         error=details.error,
-        reason=details.judge_reason,
-        link=details.link if (details.link or "").startswith(("https://", "http://")) else None,
     )
+
+
+def _said(case: _Listed) -> tuple[str | None, ...]:
+    details = case.details or CaseDetails()
+    texts = case.baseline_output, case.candidate_output, details.judge_reason, details.link
+    return tuple(each if isinstance(each, str) else None for each in texts)
+
+
+def _answer(before: str | None, after: str | None, reason: str | None, link: str | None) -> Answer:
+    link = link if link and link.startswith(("https://", "http://")) else None
+    if before is None or after is None:
+        return Answer(None, before, after, reason, link)
+    return Answer(pieces(before, after), None, None, reason, link)

@@ -151,7 +151,10 @@ def _cases_text(check: Check) -> str:
     if f"{before:.3g}" != f"{after:.3g}":
         runs += f" ({before:.3g} in the baseline)"
     if not check.paired:
-        return f"{counted(check.n, 'candidate case')} against {counts.removed:,} others, {runs}."
+        lost = f"; {counts.lost:,} lost" * bool(counts.lost)
+        return (
+            f"{counted(check.n, 'candidate case')} against {counts.removed:,} others, {runs}{lost}."
+        )
     others = [
         f"{count:,} {reason}"
         for reason in ("errored", "removed", "changed", "skipped", "added")

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from gate.model.result import ChangedCase, Check, UnpairedCase
+from gate.model.result import CaseDetails, ChangedCase, Check, UnpairedCase
 from gate.report.wording.records import on_main, on_recheck
-from gate.text import figure
+from gate.text import apart, figure, one_line
 from gate.verdict.collapse import CASE_DROP, FEWEST_RUNS
 
 KINDS = (
-    *("broken", "broke for good", "flaky", "fixed", "must-pass"),
+    *("broken", "broke for good", "flaky", "fixed", "must-pass", "short of the floor"),
     *("errored", "removed", "added", "changed", "skipped"),
 )
 _UNPAIRED = {
@@ -18,6 +18,8 @@ _UNPAIRED = {
     "added": "added: only the candidate has it",
     "changed": "changed: its input, expected answer or grading was edited",
     "skipped": "skipped",
+    "floor": "short of the floor",
+    "lost-runs": "lost some of its runs",
 }
 
 
@@ -51,6 +53,7 @@ class Moves:
         if all(len(runs) > 1 and set(runs) in ({0}, {1}) for runs in sides):
             return f"{word} every time"
         before, after = map(self._passes, sides)
+        word = "broke for good" if self._fell_for_good(case) else word
         return f"{'flaky' if case.flaky else word}, passed {before} → {after}"
 
     def _passes(self, runs: Sequence[float | None]) -> str:
@@ -66,7 +69,7 @@ class Moves:
         kinds: list[str] = [case.change, *["flaky"] * case.flaky]
         if case.outcome == "broke for good" or (not case.outcome and self._fell_for_good(case)):
             kinds.append("broke for good")
-        return kinds
+        return kinds + ["errored"] * bool(case.details and None in case.details.candidate_runs)
 
     def _fell_for_good(self, case: ChangedCase) -> bool:
         if not (self._plain and case.details and case.change == "broken"):
@@ -76,6 +79,27 @@ class Moves:
         return enough and abs(case.candidate - case.baseline) >= CASE_DROP - 1e-9
 
 
+def kind_of(case: UnpairedCase) -> str:
+    return {"floor": _UNPAIRED["floor"], "lost-runs": "errored"}.get(case.reason, case.reason)
+
+
 def why_unpaired(case: UnpairedCase) -> str:
-    is_gone = case.reason == "must-pass" and case.details and not case.details.candidate_runs
-    return "must pass, and is missing" if is_gone else _UNPAIRED[case.reason]
+    details = case.details or CaseDetails()
+    before, after = set(details.baseline_runs), set(details.candidate_runs)
+    if case.reason == "must-pass" and case.details and after <= {1}:
+        return "must pass, and " + ("was edited" if after else "is missing")
+    if case.reason == "errored" and before - {None} and after - {None}:
+        return "errored, so too few of its runs have a score"
+    return _UNPAIRED[case.reason]
+
+
+def names_of(cases: Sequence[ChangedCase | UnpairedCase]) -> list[str]:
+    """Cases that are named by their inputs often start alike, with the same instructions."""
+    names = [
+        e.input if e.id.endswith("…") and e.input and one_line(e.input) == e.id else e.id
+        for e in cases
+    ]
+    return [
+        case.id if new == name else one_line(new)
+        for case, name, new in zip(cases, names, apart(names, 80), strict=True)
+    ]
