@@ -10,6 +10,7 @@ _MOST_CELLS = 2 * 10**9  # the table of a longest common subsequence takes a bit
 _FEW_WORDS, _MOST_REFINED = 60, 12
 _LEAST_SHARED = 0.5  # below this, marks would only show the words that any two texts share
 _LEAST_CONTEXT = 12
+_PHRASES, _PHRASE = 16, 32  # how many, and their length
 
 
 def pieces(before: str, after: str) -> list[str]:
@@ -19,11 +20,12 @@ def pieces(before: str, after: str) -> list[str]:
     """
     if before == after:
         return [before]
-    from rapidfuzz.distance import Prefix
-
-    start = before.rfind(" ", 0, Prefix.similarity(before, after)) + 1
-    found = _matched(_words(before[start:]), _words(after[start:]))
-    found[0] = before[:start] + found[0]
+    start, was, now, end = _trimmed(before, after)
+    if _is_rewritten(was, now):
+        return [start, was, now, end]
+    found = _matched(_words(was), _words(now))
+    found[0] = start + found[0]
+    found[-1] += end
     if len(found) > 3 * _MOST_REFINED + 1:
         return found
     refined = found[:1]
@@ -35,6 +37,24 @@ def pieces(before: str, after: str) -> list[str]:
         refined += inner[1:]
         refined[-1] += same
     return refined
+
+
+def _trimmed(before: str, after: str) -> tuple[str, str, str, str]:
+    """Set aside the whole words that both texts start and end with."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = before.rfind(" ", 0, Prefix.similarity(before, after)) + 1
+    was, now = before[start:], after[start:]
+    end = was[len(was) - Postfix.similarity(was, now) :].partition(" ")[2]
+    return before[:start], was.removesuffix(end), now.removesuffix(end), end
+
+
+def _is_rewritten(was: str, now: str) -> bool:
+    """Look for some phrases of one long text in the other, which is far quicker than a diff."""
+    if min(len(was), len(now)) < _PHRASES * _PHRASE:
+        return False
+    step = len(was) // _PHRASES
+    return not any(was[at : at + _PHRASE] in now for at in range(0, step * _PHRASES, step))
 
 
 def _words(text: str) -> list[str]:

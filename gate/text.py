@@ -113,9 +113,9 @@ def defuse(text: str) -> str:
     return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
 
 
-def defuse_json(text: str) -> str:
+def defuse_json(data: bytes) -> bytes:
     """Return the same JSON, with no workflow command in its strings."""
-    return text.replace("##[", "#\\u0023[")
+    return data.replace(b"##[", b"#\\u0023[")
 
 
 def flag(setting: str, value: str) -> str:

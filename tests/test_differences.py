@@ -46,3 +46,12 @@ def test_a_cut_keeps_what_differs(place):
     was, now = shortened(before, after, 70)
     assert "YES" in was
     assert "NO" in now
+
+
+def test_a_rewritten_text_is_one_change_and_an_edited_one_is_not():
+    words = [f"word{index}" for index in range(400)]
+    before = f"Dear user, {' '.join(words)} Goodbye."
+    rewritten = pieces(before, f"Dear user, {' '.join(words[::-1])} Goodbye.")
+    assert (len(rewritten), rewritten[0], rewritten[-1]) == (4, "Dear user, ", "Goodbye.")
+    edited = ["other" if index % 10 == 0 else word for index, word in enumerate(words)]
+    assert pieces(before, f"Dear user, {' '.join(edited)} Goodbye.")[2::3] == ["other "] * 40

@@ -15,7 +15,7 @@ from gate.github.comment import comment_on_event
 from gate.github.companion import relay_reports
 from gate.github.event import Event
 from gate.model.result import Note, Result
-from gate.report import render
+from gate.report import encoded, render
 from gate.report.wording.headline import headline
 from gate.text import defuse
 
@@ -35,7 +35,7 @@ def finish(environment: Mapping[str, str]) -> int:
     if event and handover.baseline_artifact:
         failure = _failed_upload(event, environment, handover.baseline_artifact, folder)
         result = after_storing(result, failure, handover.is_merged)
-        report.write_bytes(render(result, "json").encode())
+        report.write_bytes(encoded(result, "json"))
     runner.write_outputs(environment.get("GITHUB_OUTPUT"), {"verdict": result.verdict})
     if event and event.on_gitea:
         files = sorted(report.parent.iterdir())

@@ -29,7 +29,7 @@ from gate.github.comment import Posting, explain, gate_name
 from gate.github.event import Event
 from gate.model.result import EXIT_CODES, Note, Result
 from gate.model.run import Run
-from gate.report import render
+from gate.report import encoded
 from gate.settings.definition import Given
 from gate.settings.load import load_policy
 from gate.settings.parsers import scheme_of
@@ -77,8 +77,8 @@ def _hand_over(
     environment: Mapping[str, str],
 ) -> None:
     folder = Path(tempfile.mkdtemp(prefix="paired-gate-", dir=environment.get("RUNNER_TEMP")))
-    write_file(folder / "report" / REPORT_FILE, render(result, "json").encode())
-    write_file(folder / "report" / "report.html", render(result, "html").encode())
+    write_file(folder / "report" / REPORT_FILE, encoded(result, "json"))
+    write_file(folder / "report" / "report.html", encoded(result, "html"))
     if snapshot:
         write_file(folder / BASELINE_FILE, snapshot)
     name, posting, notice = gate_name(policy.comment_id), None, None

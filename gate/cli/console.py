@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TextIO
 
 from gate.model.result import Report
-from gate.report import render
+from gate.report import encoded, render
 from gate.text import defuse, printable
 
 _QUIET_SECONDS = 0.5
@@ -17,10 +17,10 @@ def show(report: Report, format: str, environment: Mapping[str, str]) -> None:
     dumb = environment.get("TERM") == "dumb"
     colour = sys.stdout.isatty() and not environment.get("NO_COLOR") and not dumb
     only_ascii = dumb or not (sys.stdout.encoding or "").lower().startswith("utf")
-    text = render(report, format, colour=colour, ascii=only_ascii)
-    emit(
-        (text if format in ("json", "html") else defuse(text)).encode()
-    )  # those two defuse their own
+    if format in ("json", "html"):  # these defuse their own text
+        emit(encoded(report, format))
+    else:
+        emit(defuse(render(report, format, colour=colour, ascii=only_ascii)).encode())
 
 
 def emit(data: bytes) -> None:

@@ -113,7 +113,7 @@ def _snapshot(path: str, given: list[Given], environment: Mapping[str, str]) -> 
     if "output" in own:
         write_file(own["output"], data, [path])
     else:
-        emit(defuse_json(data.decode()).encode())
+        emit(defuse_json(data))
 
 
 def _next(paths: list[str], policy: Policy, environment: Mapping[str, str]) -> None:
@@ -131,7 +131,7 @@ def _next(paths: list[str], policy: Policy, environment: Mapping[str, str]) -> N
     again = sources.load(saved) if saved and _has_results(saved) else None
     ids = next_cases(runs[0], runs[1] if started else None, again, policy, sources)
     if policy.format == "json":
-        emit(defuse_json(json.dumps({"done": not ids, "ids": ids})).encode() + b"\n")
+        emit(defuse_json(json.dumps({"done": not ids, "ids": ids}).encode()) + b"\n")
     elif any("\n" in each or "\r" in each or defuse(each) != each for each in ids):
         raise GateError(paths[0], "its ids cannot be printed one to a line", "use --format json")
     else:

@@ -17,7 +17,7 @@ from gate.model.remembered import Origin
 from gate.model.result import Report
 from gate.model.run import PREDICTED, SHOWN_FIRST, SLICE_FIELDS, Run
 from gate.readers import Results
-from gate.report import render
+from gate.report import encoded
 from gate.settings.policy import FORMATS, Policy
 from gate.suite.classes import without_free_text
 from gate.suite.identity import match_cases
@@ -31,7 +31,7 @@ def write_reports(report: Report, policy: Policy, inputs: Iterable[object]) -> N
     protected += [policy.judge_labels, policy.rechecked]
     for name in policy.output:
         format = FORMATS[name[name.rindex(".") :].lower()]
-        write_file(name, render(report, format).encode(), protected)
+        write_file(name, encoded(report, format), protected)
 
 
 def write_file(name: str | os.PathLike[str], data: bytes, inputs: Iterable[object] = ()) -> None:

@@ -18,9 +18,8 @@ def render(
 ) -> str:
     """Return a report as `text`, `markdown`, `json` or `html`."""
     # Each format's module is imported only if it is asked for: start-up is most of a small job.
-    if format == "json":
-        text = msgspec.json.format(msgspec.json.encode(report), indent=2).decode()
-        return defuse_json(text) + "\n"
+    if format in ("json", "html"):
+        return encoded(report, format).decode()
     if format == "text":
         from gate.report import terminal
 
@@ -29,11 +28,18 @@ def render(
         from gate.report.markdown import markdown
 
         return markdown(partial(_document, report))
+    raise GateError("format", f'format is "{format}"', "expected text, markdown, json or html")
+
+
+def encoded(report: Report, format: str) -> bytes:
+    """Return a report as UTF-8. The two that can be large are never held as text."""
+    if format == "json":
+        return defuse_json(msgspec.json.format(msgspec.json.encode(report), indent=2)) + b"\n"
     if format == "html":
         from gate.report import html
 
         return html.html(_document(report, html.ROOM))
-    raise GateError("format", f'format is "{format}"', "expected text, markdown, json or html")
+    return render(report, format).encode()
 
 
 def _document(report: Report, room: Room) -> Document:

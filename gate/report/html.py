@@ -9,7 +9,7 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gate.report.document import Document, Explorer, Room
-from gate.text import defuse, printable
+from gate.text import defuse, defuse_json, printable
 
 ROOM = Room(
     checks=1_000,
@@ -24,7 +24,7 @@ _DATA = '<script type="application/json" id="data">'
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def html(document: Document) -> str:
+def html(document: Document) -> bytes:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -48,5 +48,5 @@ def html(document: Document) -> str:
     top, mark, bottom = defuse(printable(page.lstrip())).partition(_DATA)
     # The cases are most of a large page, so they pass by the template, as JSON.
     data = msgspec.json.encode(explorer.entries if explorer else None)
-    data = data.replace(b"<", b"\\u003c").replace(b"##[", b"#\\u0023[")
-    return "".join((top, mark, data.decode(), bottom)) if explorer else top
+    data = defuse_json(data.replace(b"<", b"\\u003c"))
+    return b"".join((f"{top}{mark}".encode(), data, bottom.encode())) if explorer else top.encode()

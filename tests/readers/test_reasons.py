@@ -59,6 +59,11 @@ def inspect_log(*scores):
         ),
         ("pydantic_evals/named_cases/candidate.json", "Correct: prefix comparison", 31),
         ("mlflow/result_df_csv/candidate.csv", "concise: length check", 18),
+        (
+            "mlflow/result_df_csv/candidate.csv",
+            "concise: length check\ncorrect: grader timed out",
+            1,
+        ),
     ],
 )
 def test_reasons_in_real_files(path, text, count):
