@@ -1,6 +1,13 @@
 """What differs between two texts, and how to shorten them without losing that."""
 
 import re
+from array import array
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gate.text import head_of, middle_cut, tail_of
 
@@ -11,6 +18,13 @@ _FEW_WORDS, _MOST_REFINED = 60, 12
 _LEAST_SHARED = 0.5  # below this, marks would only show the words that any two texts share
 _LEAST_CONTEXT = 12
 _PHRASES, _PHRASE = 16, 32  # how many, and their length
+_BASE = 0x9E3779B97F4A7C15  # any large odd number
+
+
+class _Tokens(NamedTuple):
+    text: str
+    keys: Sequence[Any]
+    edges: Sequence[int]  # where each starts in the text, and where the last one ends
 
 
 def pieces(before: str, after: str) -> list[str]:
@@ -32,7 +46,7 @@ def pieces(before: str, after: str) -> list[str]:
     for old, new, same in zip(found[1::3], found[2::3], found[3::3], strict=True):
         inner = ["", old, new, ""]
         if old and new and not (old.count(" ") > _FEW_WORDS < new.count(" ")):
-            inner = _matched(_TOKEN.findall(old), _TOKEN.findall(new))
+            inner = _matched(_marks(old), _marks(new))
         refined[-1] += inner[0]
         refined += inner[1:]
         refined[-1] += same
@@ -57,15 +71,33 @@ def _is_rewritten(was: str, now: str) -> bool:
     return not any(was[at : at + _PHRASE] in now for at in range(0, step * _PHRASES, step))
 
 
-def _words(text: str) -> list[str]:
-    """Split after each space and line break. Printable text holds no NUL."""
-    return text.replace(" ", " \0").replace("\n", "\n\0").split("\0")
+def _words(text: str) -> _Tokens:
+    """Split after each space and line break. Hashing in arrays spares a string for each word."""
+    codes = np.frombuffer(f" {text}".encode("utf-32-le", "surrogatepass"), np.uint32)
+    is_edge = (codes == 32) | (codes == 10)
+    is_edge[-1] = True
+    edges = is_edge.nonzero()[0]
+    powers, inverses = _powers(len(codes).bit_length())
+    sums = (codes * powers[: len(codes)]).cumsum()[edges]
+    hashes = (sums[1:] - sums[:-1]) * inverses[edges[:-1]]
+    return _Tokens(text, array("Q", hashes.tobytes()), edges.data)
 
 
-def _matched(old: list[str], new: list[str]) -> list[str]:
+@cache
+def _powers(bits: int) -> tuple[Any, ...]:
+    bases = _BASE, pow(_BASE, -1, 2**64)
+    return tuple(np.full(2**bits, base, np.uint64).cumprod() for base in bases)
+
+
+def _marks(text: str) -> _Tokens:
+    tokens = _TOKEN.findall(text)
+    return _Tokens(text, tokens, [0, *accumulate(map(len, tokens))])
+
+
+def _matched(before: _Tokens, after: _Tokens) -> list[str]:
     from rapidfuzz.distance import LCSseq, Postfix, Prefix
 
-    blocks = []
+    (old_text, old, old_at), (new_text, new, new_at), blocks = before, after, []
     if len(old) * len(new) <= _MOST_CELLS:
         edits, fewer = LCSseq.editops(old, new), min(len(old), len(new))
         if fewer <= _FEW_WORDS or len(old) + len(new) - len(edits) >= 2 * _LEAST_SHARED * fewer:
@@ -73,18 +105,21 @@ def _matched(old: list[str], new: list[str]) -> list[str]:
     if not blocks:
         start = Prefix.similarity(old, new)
         end = min(Postfix.similarity(old, new), len(old) - start, len(new) - start)
-        blocks = [(0, 0, start), (len(old) - end, len(new) - end, end)]
+        blocks = [(0, 0, start), (len(old) - end, len(new) - end, end), (len(old), len(new), 0)]
     found, old_end, new_end = [""], 0, 0
-    for old_start, new_start, size in blocks:
-        was, now = "".join(old[old_end:old_start]), "".join(new[new_end:new_start])
-        same = "".join(old[old_start : old_start + size])
+    for old_first, new_first, size in blocks:
+        old_start, new_start = old_at[old_first], new_at[new_first]
+        same = old_text[old_start : old_at[old_first + size]]
+        if same != new_text[new_start : new_at[new_first + size]]:  # two words share a hash
+            continue
+        was, now = old_text[old_end:old_start], new_text[new_end:new_start]
         if not (was or now):
             found[-1] += same
         elif len(found) > 1 and found[-1] == " ":  # one change of several words
             found[-3:] = f"{found[-3]} {was}", f"{found[-2]} {now}", same
         else:
             found += was, now, same
-        old_end, new_end = old_start + size, new_start + size
+        old_end, new_end = old_start + len(same), new_start + len(same)
     return found
 
 

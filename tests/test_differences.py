@@ -55,3 +55,10 @@ def test_a_rewritten_text_is_one_change_and_an_edited_one_is_not():
     assert (len(rewritten), rewritten[0], rewritten[-1]) == (4, "Dear user, ", "Goodbye.")
     edited = ["other" if index % 10 == 0 else word for index, word in enumerate(words)]
     assert pieces(before, f"Dear user, {' '.join(edited)} Goodbye.")[2::3] == ["other "] * 40
+
+
+def test_words_that_share_a_hash_still_differ():
+    """These two, from the Thue–Morse sequence, collide under any odd base."""
+    one, other = ("".join(e[n.bit_count() % 2] for n in range(2_048)) for e in ("ab", "ba"))
+    found = pieces(f"x {one} y", f"z {other} w")
+    assert "".join(e for index, e in enumerate(found) if index % 3 != 1) == f"z {other} w"
