@@ -85,7 +85,7 @@ Outcome: TypeAlias = Literal["broke for good", "fixed for good", "flaky", "unset
 
 
 class CaseDetails(Struct, frozen=True, gc=False, omit_defaults=True):
-    number: int = 0  # from 1, and the same in each check: two cases can have one label
+    key: str | None = None  # a hash, where cases are named by their inputs: two can start alike
     baseline_runs: tuple[float | None, ...] = ()  # each run's score; null for a lost run
     candidate_runs: tuple[float | None, ...] = ()
     slices: tuple[str, ...] = ()

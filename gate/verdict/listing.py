@@ -8,7 +8,7 @@ import numpy as np
 
 from gate.differences import shortened
 from gate.model import Ints, Mask
-from gate.model.cells import as_flags, as_labels, as_text, fingerprint
+from gate.model.cells import as_flags, as_labels, as_text, fingerprint, hash_of
 from gate.model.result import CaseDetails, UnpairedCase
 from gate.model.run import LINK, REASON
 from gate.suite import Suite
@@ -43,7 +43,7 @@ class Lister(NamedTuple):
         if not self.side:  # there is no baseline
             runs[0] = [()] * len(chosen)
         groups = self._slices(chosen), [self._tags(cell) for cell in self._own("tags", chosen)]
-        known: list[Any] = [(chosen + 1).tolist(), *runs, *groups]
+        known: list[Any] = [self._keys(chosen), *runs, *groups]
         if not self.case_text:
             details = list(map(CaseDetails, *known))
             return Described(nothing, nothing, nothing, details)
@@ -74,6 +74,11 @@ class Lister(NamedTuple):
         cases = map(UnpairedCase, labels, reasons, *described)
         order = {reason: rank for rank, reason in enumerate(dict.fromkeys(reasons))}
         return tuple(sorted(cases, key=lambda case: (order[case.reason], case.id)))
+
+    def _keys(self, chosen: Ints) -> list[str | None]:
+        cases = self.suite.cases
+        is_named_by_input = self.case_text and cases.paired_by in ("input", None)
+        return [*map(hash_of, cases.keys_of(chosen))] if is_named_by_input else [None] * len(chosen)
 
     def _limit(self, *columns: list[str | None]) -> int:
         room = _ALL_TEXT // max(len(self.suite.questions) * (len(self.suite.cases.runs) - 1), 1)

@@ -24,10 +24,10 @@ def check_key(check: Check) -> str:
 
 def explorer(result: Result, checks: Sequence[Check]) -> list[Explorer]:
     """Take the checks in the order in which their cases are to be listed."""
-    about: dict[tuple[str | None, int | str], list[tuple[_Listed, Finding]]] = {}
+    about: dict[tuple[str | None, str], list[tuple[_Listed, Finding]]] = {}
     for variant, case, finding in _findings(result, checks):
-        number = case.details.number if case.details else case.id
-        about.setdefault((variant, number), []).append((case, finding))
+        key = (case.details and case.details.key) or case.id
+        about.setdefault((variant, key), []).append((case, finding))
     if not about:
         return []
     names = names_of([found[0][0] for found in about.values()])
