@@ -12,12 +12,16 @@ from itertools import pairwise, starmap
 
 # Control characters, lone surrogates and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = bytes(code for code in range(128) if _UNPRINTABLE.match(chr(code)))
 _WORD_CHARACTERS = "".join(filter(str.isalnum, map(chr, range(128)))) + "_-+/"
 _WORD = re.compile("[A-Za-z0-9_+/-]")
 
 
 def printable(text: str) -> str:
-    if text.replace("\n", "").isprintable():  # several times quicker than the search
+    # Each of these tests is several times quicker than what follows it.
+    if text.isascii() and len(text.encode().translate(None, _CONTROLS)) == len(text):
+        return text
+    if text.replace("\n", "").isprintable():
         return text
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
