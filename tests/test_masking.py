@@ -164,3 +164,11 @@ def test_a_key_is_found_anywhere_in_a_large_report(key, shift):
     prose = ("a few short words " * 20_000)[: 2**18 + shift]
     assert Secrets().occur_in([f"{prose}\n{key} {prose}"])
     assert not Secrets().occur_in([prose, prose])
+
+
+@pytest.mark.parametrize("label", ["Bearer ", "Basic ", "api_key: ", "postgres://app:"])
+@pytest.mark.parametrize(("field", "limit"), [("reason", 4_000), ("output", 200_000)])
+def test_a_cut_does_not_part_a_key_from_its_label(label, field, limit):
+    text = "x " * limit + label + f"{RANDOM}@db ".ljust(limit // 2 - 1, ".")
+    sides = pair(6, broken=1, **{field: lambda case: "fine" if case else text})
+    assert RANDOM not in gate.render(gate.compare(*sides), "json")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gate.differences import shortened
+from gate.masking import Secrets
 from gate.model import Ints, Mask
 from gate.model.cells import as_flags, as_labels, as_text, fingerprint, hash_of
 from gate.model.result import CaseDetails, UnpairedCase
@@ -14,10 +15,11 @@ from gate.model.run import LINK, REASON
 from gate.suite import Suite
 from gate.suite.cases import readable
 from gate.suite.metrics import Metric
-from gate.text import escaped, middle_cut, printable
+from gate.text import escaped, printable
 
 _ALL_TEXT = 80_000_000  # characters in one report, so that it can still be opened and uploaded
 _SHORTEST, _LONGEST, _LONGEST_REMARK = 2_000, 200_000, 4_000
+_KEYS = Secrets()  # masked before a cut, which could part a key from the `Bearer` that marks it
 
 
 class Described(NamedTuple):
@@ -56,11 +58,9 @@ class Lister(NamedTuple):
         inputs, expected = (list(map(_whole, self._own(e, chosen))) for e in ("input", "expected"))
         limit = self._limit(inputs, expected, before, after)
         outputs = [_shown(*each, limit) for each in zip(before, after, strict=True)]
-        inputs, expected = (
-            [e and middle_cut(printable(e), limit) for e in column] for column in (inputs, expected)
-        )
+        inputs, expected = ([e and _cut(e, limit) for e in column] for column in (inputs, expected))
         remarks = (
-            [each and middle_cut(printable(each), _LONGEST_REMARK) for each in column]
+            [each and _cut(each, _LONGEST_REMARK) for each in column]
             for column in (self._errors(chosen), self._texts(self.side, REASON, rows[1]))
         )
         links = list(map(_link, self._texts(self.side, LINK, rows[1])))
@@ -172,7 +172,13 @@ def _shown(before: str | None, after: str | None, limit: int) -> tuple[str | Non
     was, now = before and printable(before), after and printable(after)
     if was == now and before and after and before != after:
         was, now = escaped(before), escaped(after)
+    if max(len(was or ""), len(now or "")) > limit:
+        was, now = (each and _KEYS.masked(each) for each in (was, now))
     return shortened(was, now, limit)
+
+
+def _cut(text: str, limit: int) -> str:
+    return _shown(text, None, limit)[0] or ""
 
 
 def _link(text: str | None) -> str | None:
